@@ -1,0 +1,5 @@
+"""The estimator's pictures and notebook display."""
+
+
+class DisplayMixin:
+    pass

@@ -1,0 +1,1 @@
+"""The mathematics: arrays in, arrays out, with no labels. Matrices are [effect, cause]."""

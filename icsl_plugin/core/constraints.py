@@ -1,0 +1,84 @@
+"""Prior knowledge as boolean matrices, and the one way in which graphs are made to obey it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from .dags import reachability
+
+
+@dataclass(frozen=True, eq=False)
+class Constraints:
+    """Four (p, p) boolean matrices, [effect, cause], free of contradictions."""
+
+    forbidden_edges: np.ndarray
+    required_edges: np.ndarray
+    forbidden_paths: np.ndarray
+    required_paths: np.ndarray
+
+    @classmethod
+    def none(cls, n_variables: int) -> Constraints:
+        return cls(*np.zeros((4, n_variables, n_variables), dtype=bool))
+
+    @cached_property
+    def precedes(self) -> np.ndarray:
+        """[later, earlier]: the pairs whose place in every causal order is fixed."""
+        return reachability(self.required_edges | self.required_paths)
+
+    @cached_property
+    def allowed(self) -> np.ndarray:
+        """The edges that a graph may hold, each taken by itself."""
+        upstream = self.precedes | np.eye(len(self.precedes), dtype=bool)
+        # An edge joins its cause's required ancestors to its effect's required descendants.
+        spread = upstream.T.astype(float)
+        opens_forbidden_path = spread @ self.forbidden_paths @ spread > 0
+        return ~(self.forbidden_edges | opens_forbidden_path | upstream.T)
+
+    @property
+    def has_paths(self) -> bool:
+        return bool(self.forbidden_paths.any() or self.required_paths.any())
+
+    def permuted(self, columns: np.ndarray) -> Constraints:
+        pairs = np.ix_(columns, columns)
+        return Constraints(
+            self.forbidden_edges[pairs],
+            self.required_edges[pairs],
+            self.forbidden_paths[pairs],
+            self.required_paths[pairs],
+        )
+
+    def with_roots(self, roots: np.ndarray) -> Constraints:
+        """Forbid parents to the masked variables, unless the user required one."""
+        roots = roots & ~self.precedes.any(axis=1)
+        return Constraints(
+            self.forbidden_edges | roots[:, None],
+            self.required_edges,
+            self.forbidden_paths,
+            self.required_paths,
+        )
+
+    def enforce(self, edges: np.ndarray, merit: np.ndarray) -> np.ndarray:
+        """Return an acyclic graph close to `edges` that obeys every constraint.
+
+        Edges enter in order of `merit`, so a cycle or forbidden path loses its weakest
+        edge. A required path that is still missing is closed by a direct edge.
+        """
+        reach = self.precedes | np.eye(len(edges), dtype=bool)
+        kept = self.required_edges.copy()
+        effects, causes = np.nonzero(edges & self.allowed & ~kept)
+        for k in np.argsort(-merit[effects, causes], kind="stable"):
+            effect, cause = effects[k], causes[k]
+            opened = np.outer(reach[:, effect], reach[cause])
+            if not reach[cause, effect] and not (opened & self.forbidden_paths).any():
+                kept[effect, cause] = True
+                reach |= opened
+        # Short spans first, since closing those often closes the long ones.
+        effects, causes = np.nonzero(self.required_paths & ~reachability(kept))
+        spans = (reach[effects] & reach.T[causes]).sum(axis=1)
+        for k in np.argsort(spans, kind="stable"):
+            if not reachability(kept)[effects[k], causes[k]]:
+                kept[effects[k], causes[k]] = True
+        return kept

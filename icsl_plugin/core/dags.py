@@ -1,0 +1,31 @@
+"""Small facts about directed graphs held as [effect, cause] matrices."""
+
+from __future__ import annotations
+
+import numpy as np
+
+
+def reachability(edges: np.ndarray) -> np.ndarray:
+    """[effect, cause] is True where a directed path leads from the cause to the effect."""
+    reach = np.asarray(edges) != 0
+    while True:
+        steps = reach.astype(np.float32)
+        longer = reach | (steps @ steps > 0)
+        if (longer == reach).all():
+            return reach
+        reach = longer
+
+
+def causal_order(edges: np.ndarray, rank: np.ndarray | None = None) -> np.ndarray:
+    """Causes before effects; where the graph leaves a choice, the lowest `rank` goes first."""
+    edges = np.asarray(edges) != 0
+    size = len(edges)
+    priority = np.arange(size, dtype=float) if rank is None else rank.astype(float)
+    waiting_for = edges.sum(axis=1)
+    order = np.empty(size, dtype=np.int64)
+    for place in range(size):
+        ready = np.flatnonzero(waiting_for == 0)
+        order[place] = chosen = ready[np.argmin(priority[ready])]
+        waiting_for -= edges[:, chosen]
+        waiting_for[chosen] = -1
+    return order

@@ -1,0 +1,1 @@
+"""The default method: a penalised likelihood search over each individual's DAG."""

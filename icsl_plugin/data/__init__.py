@@ -1,0 +1,1 @@
+"""From the user's tables, files and knowledge to checked arrays."""

@@ -1,0 +1,29 @@
+"""The checked form that every kind of input is brought to."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+
+@dataclass(frozen=True, eq=False)
+class Population:
+    """Private float64 copies of each individual's table, with their labels.
+
+    A row left out under ``missing="drop"`` stays in place as a row of NaN, so that later
+    rows keep their moment and no lag is taken across it.
+    """
+
+    tables: tuple[np.ndarray, ...]  # each (rows, variables)
+    individuals: tuple[Hashable, ...]
+    variables: tuple[str, ...]
+    named: bool = False  # False: the names are the default x0, x1, ...
+    times: pd.Index | None = None  # row labels, when all individuals have the same ones
+    notes: tuple[str, ...] = ()  # what was done to the input, for the summary
+
+    @property
+    def equal_lengths(self) -> bool:
+        return len({len(table) for table in self.tables}) == 1

@@ -1,0 +1,251 @@
+"""The estimator, and its causal-learn style twin."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from joblib import effective_n_jobs
+from sklearn.base import BaseEstimator
+from sklearn.exceptions import NotFittedError
+
+from ._display import DisplayMixin
+from .core.pipeline import estimate_graphs
+from .core.types import METHODS, Options
+from .data.intake import as_population
+from .data.knowledge import as_constraints
+from .errors import ICSLError
+from .results.fit import Fit
+from .results.graph import Graph
+from .results.summary import Summary, summarise
+
+
+class ICSL(DisplayMixin, BaseEstimator):
+    """Learn one causal graph per individual from a population's data.
+
+    Every matrix is ``B[effect, cause]`` in the data's own units, as in lingam.
+
+    Parameters
+    ----------
+    method : {"search", "j", "ml", "shica"}, default="search"
+        ``"search"`` is a penalised likelihood search over graphs. ``"j"`` and ``"ml"`` are the
+        paper's ICSL-J and ICSL-ML; ``"shica"`` picks one of them by a test of Gaussianity.
+    prior_knowledge : Knowledge, array of shape (p, p) or BackgroundKnowledge, optional
+        Constraints that every graph obeys. A lingam matrix speaks of paths, a causal-learn
+        ``BackgroundKnowledge`` of edges.
+    aligned : "auto" or bool, default="auto"
+        Whether a row is the same moment for everyone, so that the individuals share an
+        environment. ``"auto"`` tests that.
+    lags : int, default=0
+        How many earlier rows of the same individual may act as causes.
+    missing : {"raise", "drop"}, default="raise"
+        Whether a missing value is an error, or has its row left out.
+    random_state : int, RandomState or None, default=0
+        Seeds `bootstrap` and permutation tests. The fit itself draws nothing at random.
+    n_jobs : int, optional
+        Threads for the fit and workers for the bootstrap; -1 takes all cores. It changes
+        the time and never the result.
+    sparsity : float, default=1.0
+        Multiplies the penalty on each edge. Larger values give fewer edges.
+    progress : bool, default=True
+        Show a progress bar when the work takes more than a few seconds.
+    apply_prior_knowledge_softly : bool, default=False
+        Accepted so that lingam scripts run. Knowledge is obeyed either way.
+
+    Attributes
+    ----------
+    adjacency_matrices_ : list of m ndarrays of shape (p, p)
+        Each individual's acyclic graph.
+    causal_orders_ : list of m lists of int
+        Each individual's column indices, causes first.
+    adjacency_matrix_ : ndarray of shape (p, p)
+        The consensus: edges in more than half the individuals, at their median strength.
+    causal_order_ : list of int
+        An order that fits the consensus.
+    edge_frequency_ : ndarray of shape (p, p)
+        The share of individuals with each edge.
+    lagged_matrices_ : ndarray of shape (m, lags, p, p)
+        ``[i, k, effect, cause]`` is the strength from ``k + 1`` rows earlier.
+    feature_names_in_ : ndarray of str
+    n_features_in_ : int
+    individuals_ : list
+        The individuals' labels.
+    aligned_ : bool
+        Whether a shared environment was found and used.
+    method_ : str
+        The method that ran.
+    environment_ : ndarray of shape (n, p), or None if unaligned
+        The posterior mean of the shared environment.
+    noise_variances_ : ndarray of shape (m, p), or None if unaligned
+        Private noise variances, in units of the environment's variance.
+
+    Examples
+    --------
+    >>> from icsl_plugin import ICSL, datasets
+    >>> model = ICSL().fit(datasets.load_sachs().data)
+    >>> len(model.adjacency_matrices_), model.aligned_
+    (9, False)
+    """
+
+    def __init__(
+        self,
+        method: str = "search",
+        prior_knowledge: Any = None,
+        aligned: bool | str = "auto",
+        lags: int = 0,
+        missing: str = "raise",
+        random_state: Any = 0,
+        n_jobs: int | None = None,
+        *,
+        sparsity: float = 1.0,
+        progress: bool = True,
+        apply_prior_knowledge_softly: bool = False,
+    ) -> None:
+        self.method = method
+        self.prior_knowledge = prior_knowledge
+        self.aligned = aligned
+        self.lags = lags
+        self.missing = missing
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+        self.sparsity = sparsity
+        self.progress = progress
+        self.apply_prior_knowledge_softly = apply_prior_knowledge_softly
+
+    def fit(
+        self,
+        X: Any,
+        y: None = None,
+        *,
+        individual: Hashable | None = None,
+        time: Hashable | None = None,
+    ) -> ICSL:
+        """Learn the graphs.
+
+        Parameters
+        ----------
+        X : list, tuple or dict of tables, 3-D array, or long DataFrame
+            One (rows, variables) array or DataFrame per individual. It is never modified.
+        y : None
+            Ignored; present for scikit-learn.
+        individual : str, optional
+            The column of a long DataFrame that says whose row it is.
+        time : str, optional
+            The column by which rows are ordered and matched between individuals.
+
+        Returns
+        -------
+        self
+        """
+        self._check_settings()
+        aligned = None if isinstance(self.aligned, str) else bool(self.aligned)
+        lags = int(self.lags)
+        population = as_population(
+            X,
+            individual=individual,
+            time=time,
+            missing=self.missing,
+            lags=lags,
+            aligned=aligned,
+            method=self.method,
+        )
+        constraints = as_constraints(self.prior_knowledge, population)
+        options = Options(constraints, self.method, aligned, lags, float(self.sparsity))
+        estimate = estimate_graphs(
+            population.tables, options, n_jobs=effective_n_jobs(self.n_jobs), progress=self.progress
+        )
+        return self._adopt(Fit(population, options, estimate))
+
+    def edges(self) -> pd.DataFrame:
+        """List every individual's edges.
+
+        Returns
+        -------
+        DataFrame
+            ``individual``, ``cause``, ``effect``, ``strength``, ``std_error`` (given the
+            graph), ``lag`` (0 within a row) and ``undecided`` (the data cannot tell the
+            direction).
+        """
+        return self._fitted.edges()
+
+    def consensus(self, threshold: float = 0.5) -> Graph:
+        """Let the individuals vote on each edge.
+
+        Parameters
+        ----------
+        threshold : float, default=0.5
+            An edge needs more than this share of the individuals; at 1, all of them.
+
+        Returns
+        -------
+        Graph
+            Strengths are medians over the individuals that have the edge. If the vote forms
+            a cycle, its weakest edge is dropped with a warning.
+        """
+        return self._fitted.consensus(threshold)
+
+    def summary(self) -> Summary:
+        """Say what was found, and what to be careful about.
+
+        Returns
+        -------
+        Summary
+            A report to print or display.
+        """
+        return summarise(self._fitted)
+
+    def __getitem__(self, individual: Hashable) -> Graph:
+        """The graph of the individual with this label."""
+        return self._fitted.graph(self._fitted.position(individual))
+
+    # Labels need not be 0, 1, ..., so Python must not iterate by calling __getitem__.
+    __iter__ = None
+
+    @property
+    def _fitted(self) -> Fit:
+        if "_fit" not in vars(self):
+            raise NotFittedError("This ICSL has no graphs yet. Call fit(X) first.")
+        return self._fit
+
+    def _adopt(self, fit: Fit, warn: bool = True) -> ICSL:
+        estimate, consensus = fit.estimate, fit.consensus(warn=warn)
+        self._fit = fit
+        self.adjacency_matrices_ = list(estimate.adjacency.copy())
+        self.causal_orders_ = estimate.orders.tolist()
+        self.adjacency_matrix_ = consensus.adjacency_matrix_
+        self.causal_order_ = consensus.causal_order_
+        self.edge_frequency_ = consensus.edge_frequency_
+        self.lagged_matrices_ = estimate.lagged.copy()
+        self.feature_names_in_ = fit.names
+        self.n_features_in_ = len(fit.names)
+        self.individuals_ = list(fit.population.individuals)
+        self.aligned_ = estimate.aligned
+        self.method_ = estimate.method
+        self.environment_ = estimate.environment
+        self.noise_variances_ = estimate.noise_variances
+        return self
+
+    def _check_settings(self) -> None:
+        rules = {
+            "method": (self.method in METHODS, f"one of {', '.join(map(repr, METHODS))}"),
+            "aligned": (
+                isinstance(self.aligned, bool | np.bool_) or self.aligned == "auto",
+                "'auto', True or False",
+            ),
+            "lags": (isinstance(self.lags, Integral) and self.lags >= 0, "a whole number from 0"),
+            "missing": (self.missing in ("raise", "drop"), "'raise' or 'drop'"),
+            "sparsity": (
+                isinstance(self.sparsity, Real) and 0 < self.sparsity < np.inf,
+                "a positive number",
+            ),
+            "n_jobs": (
+                self.n_jobs is None or (isinstance(self.n_jobs, Integral) and self.n_jobs != 0),
+                "None, a number of cores, or -1 for all",
+            ),
+        }
+        for name, (sound, expected) in rules.items():
+            if not sound:
+                raise ICSLError(f"{name} must be {expected}; got {getattr(self, name)!r}.")

@@ -1,0 +1,1 @@
+"""Questions asked of a fit: how sure, how sound, and who differs from whom."""

@@ -1,0 +1,1 @@
+"""Fitted arrays with their labels put back."""

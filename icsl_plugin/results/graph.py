@@ -1,0 +1,126 @@
+"""One labelled causal graph."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+if TYPE_CHECKING:
+    import networkx as nx
+    from matplotlib.axes import Axes
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Graph:
+    """An individual's graph, or a consensus. Get one from ``model[name]`` or ``consensus()``.
+
+    Attributes
+    ----------
+    name : hashable
+        The individual's label, or ``"consensus"``.
+    adjacency_matrix_ : ndarray of shape (p, p)
+        Strengths in the data's units, ``[effect, cause]``.
+    causal_order_ : list of int
+        Column indices, causes before effects.
+    feature_names_in_ : ndarray of str
+        The variables' names.
+    undecided_ : ndarray of bool, shape (p, p)
+        The edges whose direction the data cannot decide.
+    standard_errors_ : ndarray of shape (p, p), or None for a consensus
+    edge_frequency_ : ndarray of shape (p, p), or None for an individual
+        The share of the voters that have each edge.
+    """
+
+    name: Hashable
+    adjacency_matrix_: np.ndarray
+    causal_order_: list[int]
+    feature_names_in_: np.ndarray
+    undecided_: np.ndarray
+    standard_errors_: np.ndarray | None = None
+    edge_frequency_: np.ndarray | None = None
+
+    def edges(self) -> pd.DataFrame:
+        """List the edges.
+
+        Returns
+        -------
+        DataFrame
+            ``cause``, ``effect``, ``strength``, then ``std_error`` for an individual or
+            ``frequency`` for a consensus, and ``undecided``.
+        """
+        causes, effects = np.nonzero(self.adjacency_matrix_.T)
+        matrices = {
+            "strength": self.adjacency_matrix_,
+            "std_error": self.standard_errors_,
+            "frequency": self.edge_frequency_,
+            "undecided": self.undecided_,
+        }
+        return pd.DataFrame(
+            {"cause": self.feature_names_in_[causes], "effect": self.feature_names_in_[effects]}
+            | {key: value[effects, causes] for key, value in matrices.items() if value is not None}
+        )
+
+    def to_networkx(self) -> nx.DiGraph:
+        """Convert for networkx and DoWhy.
+
+        Returns
+        -------
+        networkx.DiGraph
+            Named nodes; edges run from cause to effect and hold ``weight`` and ``undecided``.
+        """
+        from ..interop.exports import to_networkx
+
+        return to_networkx(self)
+
+    def to_causallearn(self) -> Any:
+        """Convert for causal-learn.
+
+        Returns
+        -------
+        causallearn.graph.GeneralGraph.GeneralGraph
+        """
+        from ..interop.exports import to_causallearn
+
+        return to_causallearn(self)
+
+    def to_lingam(self) -> Any:
+        """Convert for lingam.
+
+        Returns
+        -------
+        model
+            A fitted lingam model, which ``lingam.CausalEffect`` accepts.
+        """
+        from ..interop.exports import to_lingam
+
+        return to_lingam(self)
+
+    def to_dot(self) -> str:
+        """Write the graph in Graphviz's DOT language.
+
+        Returns
+        -------
+        str
+        """
+        from ..interop.exports import to_dot
+
+        return to_dot(self)
+
+    def plot(self, ax: Axes | None = None) -> Axes:
+        """Draw the graph with matplotlib."""
+        from ..drawing.figures import plot_graph
+
+        return plot_graph(self, ax=ax)
+
+    def __repr__(self) -> str:
+        edges = self.edges()
+        lines = [
+            f"  {edge.cause} {'-?->' if edge.undecided else '--->'} {edge.effect}"
+            f"  {edge.strength:+.3g}"
+            for edge in edges.itertuples()
+        ]
+        return "\n".join([f"Graph of {self.name}, edges: {len(edges)}", *lines])
