@@ -2,12 +2,39 @@
 
 from __future__ import annotations
 
+import warnings
+from dataclasses import dataclass
+
 import numpy as np
 
+from ..errors import ConvergenceWarning, DataError
+from .constraints import Constraints
 from .ordering import best_orders, edge_masses, match_rows
+from .pruning import adaptive_lasso, least_squares
+from .shica.descent import TOLERANCE
+from .shica.factor import fit_loadings, fit_noise
+from .shica.gaussianity import is_heavy_tailed
 from .shica.joint import shica_j
+from .shica.likelihood import shica_ml
 
 _START_ITERATIONS = 100
+_MAX_ITERATIONS = 3000
+
+
+@dataclass(frozen=True, eq=False)
+class PaperFit:
+    """The graphs in the units of the data given; the fields mean what they do in `Estimate`."""
+
+    method: str  # "j" or "ml"
+    edges: np.ndarray  # (m, p, p) bool
+    strengths: np.ndarray  # (m, p, p)
+    lagged: np.ndarray  # (m, p, lags * p)
+    standard_errors: np.ndarray  # (m, p, p)
+    lagged_errors: np.ndarray  # (m, p, lags * p)
+    orders: np.ndarray  # (m, p)
+    environment: np.ndarray  # (n, p)
+    loadings: np.ndarray  # (m, p)
+    noise_variances: np.ndarray  # (m, p)
 
 
 def j_orders(tables: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -17,12 +44,150 @@ def j_orders(tables: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     has variance 1. Meant as a start for the search: it stops early and never warns.
     Raises `numpy.linalg.LinAlgError` if the tables are degenerate.
     """
-    n_individuals, n_rows, n_variables = tables.shape
-    if n_individuals < 2 or n_rows <= n_variables:
-        raise np.linalg.LinAlgError("ShICA needs two individuals, and more rows than variables")
-    with np.errstate(all="ignore"):
-        unmixing, _ = shica_j(tables, _START_ITERATIONS)
-    if not np.isfinite(unmixing).all():
-        raise np.linalg.LinAlgError("ShICA found no finite unmixing")
-    unmixing = match_rows(unmixing)
+    unmixing = match_rows(shica_j(tables, _START_ITERATIONS)[0])
     return best_orders(edge_masses(unmixing)), unmixing
+
+
+def fit_paper(
+    current: np.ndarray,
+    past: np.ndarray,
+    common: np.ndarray,
+    constraints: Constraints,
+    method: str,
+    sparsity: float,
+) -> PaperFit:
+    """Run "j", "ml" or "shica" on standardised (m, n, p) rows and their (m, n, lags * p) past.
+
+    `common` masks the columns that are identical in everyone.
+    """
+    n_individuals, n_rows, n_variables = current.shape
+    _check_size(n_individuals, n_rows, n_variables, past.shape[2])
+    # Centred again, since lags and resampling shift the means of the rows in use.
+    table = np.concatenate([current, past], axis=2)
+    table -= table.mean(axis=1, keepdims=True)
+    is_private = np.pad(~common, (0, past.shape[2]))
+    private = np.flatnonzero(is_private)
+
+    masses = np.zeros((n_individuals, n_variables, n_variables))
+    masses[:, private[:, None], np.flatnonzero(common)] = 1.0  # puts the common columns first
+    if len(private):
+        innovations = _regress_out(table[:, :, private], table[:, :, ~is_private])
+        method, unmixing = _unmix(innovations, method)
+        masses[:, private[:, None], private] = edge_masses(match_rows(unmixing))
+    orders = best_orders(masses * constraints.allowed, constraints.precedes)
+
+    regressions = _Regressions(table, orders)
+    allowed = np.hstack([constraints.allowed, np.outer(~common, np.ones(past.shape[2], bool))])
+    required = np.pad(constraints.required_edges, ((0, 0), (0, past.shape[2])))
+    parents = regressions.select(allowed, required, sparsity)
+    coefficients, errors = regressions.estimate(parents)
+    edges = parents[:, :, :n_variables]
+    if constraints.has_paths:
+        merits = np.abs(coefficients) / np.where(parents, errors, 1.0)
+        for graph, merit in zip(edges, merits, strict=True):
+            graph[:] = constraints.enforce(graph, merit[:, :n_variables])
+        coefficients, errors = regressions.estimate(parents)
+
+    columns = table.swapaxes(1, 2)
+    residuals = columns[:, :n_variables] - coefficients @ columns
+    environment, loadings, noise_variances = _describe_environment(residuals)
+    noise_variances[:, common] = 0.0
+    return PaperFit(
+        method="ml" if method == "ml" else "j",
+        edges=edges,
+        strengths=coefficients[:, :, :n_variables],
+        lagged=coefficients[:, :, n_variables:],
+        standard_errors=errors[:, :, :n_variables],
+        lagged_errors=errors[:, :, n_variables:],
+        orders=orders,
+        environment=environment,
+        loadings=loadings,
+        noise_variances=noise_variances,
+    )
+
+
+def _check_size(n_individuals: int, n_rows: int, n_variables: int, n_past: int) -> None:
+    if n_individuals < 2:
+        raise DataError("The paper's methods need at least two individuals. Use method='search'.")
+    needed = n_variables + n_past + 2
+    if n_rows < needed:
+        lags = f" and {n_past // n_variables} lag(s)" if n_past else ""
+        raise DataError(
+            f"The paper's methods need at least {needed} rows that every individual has, for "
+            f"{n_variables} variables{lags}, but there are {n_rows}. Use method='search', "
+            f"more rows, or fewer variables{' or lags' if n_past else ''}."
+        )
+
+
+def _regress_out(tables: np.ndarray, known: np.ndarray) -> np.ndarray:
+    if not known.shape[2]:
+        return tables
+    return tables - known @ (np.linalg.pinv(known, 1e-10) @ tables)
+
+
+def _unmix(tables: np.ndarray, method: str) -> tuple[str, np.ndarray]:
+    """The method that ran, and its unmixing matrices."""
+    try:
+        unmixing, reached = shica_j(tables, _MAX_ITERATIONS)
+        if method == "shica":
+            _, environment = fit_noise(unmixing @ tables.swapaxes(1, 2))
+            method = "ml" if is_heavy_tailed(environment.T) else "j"
+        if method == "ml":
+            unmixing, reached = shica_ml(tables, unmixing, _MAX_ITERATIONS)
+    except np.linalg.LinAlgError as error:
+        raise DataError(
+            "The paper's methods cannot separate these data: in the rows that every individual "
+            "has, some column is a linear combination of other columns or of earlier rows. "
+            "Remove that column, or use method='search'."
+        ) from error
+    if reached > TOLERANCE:
+        remedy = "method='j' or method='search'" if method == "ml" else "method='search'"
+        warnings.warn(
+            f"ShICA-{method.upper()} stopped at a gradient of {reached:.1e}, above its tolerance "
+            f"of {TOLERANCE:.0e}, so the causal orders may be off. Use {remedy}, or give it "
+            "more rows or fewer variables.",
+            ConvergenceWarning,
+            stacklevel=2,
+        )
+    return method, unmixing
+
+
+class _Regressions:
+    """Each variable on those before it and on the past; batched by place in the order."""
+
+    def __init__(self, table: np.ndarray, orders: np.ndarray) -> None:
+        n_individuals, self._n_rows, n_columns = table.shape
+        self._covariances = table.swapaxes(1, 2) @ table / self._n_rows
+        self._shape = (*orders.shape, n_columns)
+        past = np.tile(np.arange(orders.shape[1], n_columns), (n_individuals, 1))
+        self._sequence = np.hstack([past, orders])
+        self._places = range(max(past.shape[1], 1), n_columns)
+
+    def _at(self, place: int) -> tuple[np.ndarray, tuple[np.ndarray, ...]]:
+        """The covariances of that place's regressions, and the index of their coefficients."""
+        columns = self._sequence[:, : place + 1]
+        everyone = np.arange(len(columns))[:, None]
+        grams = self._covariances[everyone[:, :, None], columns[:, :, None], columns[:, None, :]]
+        return grams, (everyone, columns[:, -1:], columns[:, :-1])
+
+    def select(self, allowed: np.ndarray, required: np.ndarray, sparsity: float) -> np.ndarray:
+        parents = np.zeros(self._shape, dtype=bool)
+        for grams, index in map(self._at, self._places):
+            pairs = index[1:]
+            parents[index] = adaptive_lasso(
+                grams, allowed[pairs], required[pairs], self._n_rows, sparsity
+            )
+        return parents
+
+    def estimate(self, parents: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        coefficients, errors = np.zeros((2, *self._shape))
+        for grams, index in map(self._at, self._places):
+            coefficients[index], errors[index] = least_squares(grams, parents[index], self._n_rows)
+        return coefficients, errors
+
+
+def _describe_environment(residuals: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The environment, loadings and noise variances behind the graphs' (m, p, n) residuals."""
+    loadings = fit_loadings(residuals)
+    noise_variances, environment = fit_noise(residuals / loadings[:, :, None])
+    return environment.T, loadings, noise_variances

@@ -13,6 +13,7 @@ from typing import Protocol, TypeVar
 
 import numpy as np
 
+TOLERANCE = 1e-4
 _MEMORY = 7
 _HALVINGS = 12
 
@@ -33,11 +34,11 @@ class Point(Protocol):
     def moved(self: P, step: np.ndarray) -> P: ...
 
 
-def minimise(start: P, tolerance: float, max_iterations: int) -> tuple[P, float]:
-    """Return the last point, and its largest gradient entry to compare with `tolerance`."""
+def minimise(start: P, max_iterations: int) -> tuple[P, float]:
+    """Return the last point, and its largest gradient entry to compare with `TOLERANCE`."""
     for point in islice(descend(start), max_iterations + 1):
         reached = float(np.abs(point.gradient).max())
-        if reached <= tolerance:
+        if reached <= TOLERANCE:
             break
     return point, reached
 

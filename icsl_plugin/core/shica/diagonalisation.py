@@ -38,10 +38,8 @@ class Diagonaliser:
         return Diagonaliser(self.matrix + step @ self.matrix, self._covariances)
 
 
-def diagonalise(
-    covariances: np.ndarray, tolerance: float, max_iterations: int
-) -> tuple[np.ndarray, float]:
+def diagonalise(covariances: np.ndarray, max_iterations: int) -> tuple[np.ndarray, float]:
     """Return the Q that makes every Q C Q' most nearly diagonal, and the tolerance reached."""
     start = Diagonaliser(np.eye(covariances.shape[1]), covariances)
-    best, reached = minimise(start, tolerance, max_iterations)
+    best, reached = minimise(start, max_iterations)
     return best.matrix, reached

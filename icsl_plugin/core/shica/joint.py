@@ -6,20 +6,27 @@ import numpy as np
 from scipy.linalg import eigh
 
 from .diagonalisation import diagonalise
+from .factor import fit_loadings
 
-TOLERANCE = 1e-4
-MAX_ITERATIONS = 2000
 _LARGEST_GRAM = 1000
-_SCALING_STEPS = 20
-_MIN_LOADING = 0.05
 
 
 def shica_j(tables: np.ndarray, max_iterations: int) -> tuple[np.ndarray, float]:
-    """Return the (m, p, p) unmixing of centred (m, n, p) tables, and the tolerance reached."""
-    unmixing, covariances = multiset_cca(tables)
-    rotation, reached = diagonalise(covariances, TOLERANCE, max_iterations)
-    unmixing = rotation @ unmixing
-    return unmixing / _loadings(unmixing @ tables.swapaxes(1, 2))[:, :, None], reached
+    """Return the (m, p, p) unmixing of centred (m, n, p) tables, and the tolerance reached.
+
+    Raises `numpy.linalg.LinAlgError` if the tables are degenerate.
+    """
+    n_individuals, n_rows, n_variables = tables.shape
+    if n_individuals < 2 or n_rows <= n_variables:
+        raise np.linalg.LinAlgError("ShICA needs two individuals, and more rows than variables")
+    with np.errstate(all="ignore"):
+        unmixing, covariances = multiset_cca(tables)
+        rotation, reached = diagonalise(covariances, max_iterations)
+        unmixing = rotation @ unmixing
+        unmixing /= fit_loadings(unmixing @ tables.swapaxes(1, 2))[:, :, None]
+    if not np.isfinite(unmixing).all():
+        raise np.linalg.LinAlgError("ShICA found no finite unmixing")
+    return unmixing, reached
 
 
 def multiset_cca(tables: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -45,20 +52,3 @@ def _leading_directions(stack: np.ndarray, count: int) -> np.ndarray:
         return eigh(stack @ stack.T, subset_by_index=largest, check_finite=False)[1]
     directions = stack @ eigh(stack.T @ stack, subset_by_index=largest, check_finite=False)[1]
     return directions / np.linalg.norm(directions, axis=0)
-
-
-def _loadings(components: np.ndarray) -> np.ndarray:
-    """The (m, p) loadings whose products best match the covariances between individuals.
-
-    Each step solves every individual's least squares with the others held fixed.
-    """
-    spread = np.sqrt(np.mean(components**2, axis=2))
-    scaled = (components / spread[:, :, None]).swapaxes(0, 1)  # (p, m, n)
-    loadings = np.full((*scaled.shape[:2], 1), 0.7)
-    for _ in range(_SCALING_STEPS):
-        pooled = scaled.swapaxes(1, 2) @ loadings
-        with_others = scaled @ pooled / scaled.shape[2] - loadings
-        best = with_others / (np.sum(loadings**2, axis=1, keepdims=True) - loadings**2)
-        # Everyone moves at once, so a full step would overshoot.
-        loadings = np.clip((loadings + best) / 2, _MIN_LOADING, 1.0)
-    return loadings[:, :, 0].T * spread

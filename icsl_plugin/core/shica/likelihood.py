@@ -1,0 +1,131 @@
+"""ShICA-ML: maximum likelihood with a heavy-tailed prior on the environment.
+
+The model and the loss are those of Richard et al. Their EM crawls when a noise variance is
+small, because the individuals can then only move together. Here L-BFGS runs on the same loss,
+preconditioned by a Hessian that includes that joint movement.
+"""
+
+from __future__ import annotations
+
+from functools import cached_property
+
+import numpy as np
+
+from .descent import TOLERANCE, minimise
+from .factor import MIN_NOISE, fit_noise
+
+_PRIOR_VARIANCES = np.array([0.5, 1.5])[:, None, None]
+_DAMPING = 0.01
+_MIN_START_NOISE = 0.01  # a variance that starts at the floor has no gradient to leave it by
+
+
+class Likelihood:
+    """ShICA-ML's loss per row, up to a constant, for (m, p, n) data.
+
+    The noise variances are ``MIN_NOISE + exp(log_noise)``. Steps and gradients have the shape
+    (m, p, p + 1): a relative change of the unmixing, and in the last column that of `log_noise`.
+    """
+
+    def __init__(self, unmixing: np.ndarray, log_noise: np.ndarray, columns: np.ndarray) -> None:
+        self.unmixing, self._log_noise, self._columns = unmixing, log_noise, columns
+        self.noise = MIN_NOISE + np.exp(log_noise)
+        self._components = unmixing @ columns
+        self._pooled_noise = 1 / np.sum(1 / self.noise, axis=0)
+        self._weights = self._pooled_noise / self.noise
+        self._pooled = np.einsum("ij,ijt->jt", self._weights, self._components)
+        self._deviations = self._components - self._pooled
+        self._scatter = self._row_mean(self._deviations, self._deviations)
+
+        self._widths = _PRIOR_VARIANCES + self._pooled_noise[:, None]
+        log_densities = -(self._pooled**2 / self._widths + np.log(self._widths)) / 2
+        log_prior = np.logaddexp(*log_densities)
+        self._memberships = np.exp(log_densities - log_prior)
+        self.loss = float(
+            np.sum(self._scatter / self.noise + np.log(self.noise)) / 2
+            - np.log(self._pooled_noise).sum() / 2
+            - log_prior.mean(axis=1).sum()
+            - np.linalg.slogdet(unmixing)[1].sum()
+        )
+
+    @staticmethod
+    def _row_mean(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+        return np.einsum("...t,...t->...", first, second) / first.shape[-1]
+
+    @cached_property
+    def _prior_score(self) -> np.ndarray:
+        """The derivative of the negative log prior at each pooled value."""
+        return self._pooled * np.sum(self._memberships / self._widths, axis=0)
+
+    @cached_property
+    def _prior_bend(self) -> np.ndarray:
+        """Per component, the mean of the prior density's second derivative over the density."""
+        bends = (self._pooled**2 / self._widths - 1) / self._widths
+        return self._row_mean(self._memberships, bends).sum(axis=0)
+
+    @cached_property
+    def gradient(self) -> np.ndarray:
+        _, n_variables, n_rows = self._columns.shape
+        noise, weights = self.noise, self._weights
+        scores = self._deviations / noise[:, :, None] + weights[:, :, None] * self._prior_score
+        by_unmixing = scores @ self._components.swapaxes(1, 2) / n_rows - np.eye(n_variables)
+        pull = self._row_mean(self._deviations, self._prior_score)
+        by_noise = (1 - weights - self._scatter / noise - 2 * weights * pull) / (2 * noise)
+        by_noise -= weights**2 * self._prior_bend / 2
+        return np.dstack([by_unmixing, by_noise * (noise - MIN_NOISE)])
+
+    def precondition(self, direction: np.ndarray) -> np.ndarray:
+        """Solve with the Hessian that the loss has when the model holds.
+
+        Across individuals, component j has the precision diag(1 / noise) - links links'.
+        """
+        prior_curvature = np.maximum(
+            self._row_mean(self._prior_score, self._prior_score) - self._prior_bend,
+            1 / (1 + self._pooled_noise),
+        )
+        coupling = np.maximum(1 / self._pooled_noise - prior_curvature, 0.0)
+        links = self._weights * np.sqrt(coupling)
+        precisions = 1 / self.noise - links**2
+        own = 1 / self.noise[:, :, None] + precisions[:, :, None] * self.noise[:, None, :]
+        by_unmixing = _solve_pairs(own + _DAMPING, links, direction[:, :, :-1])
+        noise_curvature = (precisions * (self.noise - MIN_NOISE)) ** 2 / 2
+        noise_curvature += np.abs(self.gradient[:, :, -1]) + TOLERANCE / 10
+        return np.dstack([by_unmixing, direction[:, :, -1] / noise_curvature])
+
+    def moved(self, step: np.ndarray) -> Likelihood:
+        unmixing = self.unmixing + step[:, :, :-1] @ self.unmixing
+        return Likelihood(unmixing, self._log_noise + step[:, :, -1], self._columns)
+
+
+def _solve_pairs(own: np.ndarray, links: np.ndarray, target: np.ndarray) -> np.ndarray:
+    """Solve own[i,a,b] x[i,a,b] + x[i,b,a] - links[i,a] sum_k links[k,a] x[k,a,b] = target.
+
+    For each pair (a, b) that is 2 x 2 blocks less a matrix of rank 2, so Woodbury's identity
+    solves it in time linear in the number of individuals.
+    """
+    mirrored = own.swapaxes(1, 2)
+    determinants = own * mirrored - 1
+    link = links[:, :, None]
+
+    def solve_blocks(right: np.ndarray) -> np.ndarray:
+        return (mirrored * right - right.swapaxes(1, 2)) / determinants
+
+    straight = 1 - np.sum(link**2 * mirrored / determinants, axis=0)
+    across = np.sum(link * links[:, None, :] / determinants, axis=0)
+    pooled = np.sum(link * solve_blocks(target), axis=0)
+    joint = (straight.T * pooled - across * pooled.T) / (straight * straight.T - across**2)
+    return solve_blocks(target + link * joint)
+
+
+def start_likelihood(tables: np.ndarray, unmixing: np.ndarray) -> Likelihood:
+    """The loss at ShICA-J's solution."""
+    columns = np.ascontiguousarray(tables.swapaxes(1, 2))
+    noise, _ = fit_noise(unmixing @ columns)
+    return Likelihood(unmixing, np.log(np.maximum(noise, _MIN_START_NOISE)), columns)
+
+
+def shica_ml(
+    tables: np.ndarray, start: np.ndarray, max_iterations: int
+) -> tuple[np.ndarray, float]:
+    """Refine the unmixing `start` of centred (m, n, p) tables; also return the tolerance reached."""
+    best, reached = minimise(start_likelihood(tables, start), max_iterations)
+    return best.unmixing, reached
