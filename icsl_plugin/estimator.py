@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable
+import os
+from collections.abc import Hashable, Mapping, Sequence
 from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from joblib import effective_n_jobs
+from joblib import cpu_count, effective_n_jobs
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 
@@ -17,13 +18,17 @@ from .core.pipeline import estimate_graphs
 from .core.types import METHODS, Options
 from .data.intake import as_population
 from .data.knowledge import as_constraints
+from .data.population import Population
 from .errors import ICSLError
+from .inference.methods import InferenceMixin, one_of
+from .interop import cdnod
 from .results.fit import Fit
 from .results.graph import Graph
+from .results.storage import load_model, save_model
 from .results.summary import Summary, summarise
 
 
-class ICSL(DisplayMixin, BaseEstimator):
+class ICSL(DisplayMixin, InferenceMixin, BaseEstimator):
     """Learn one causal graph per individual from a population's data.
 
     Every matrix is ``B[effect, cause]`` in the data's own units, as in lingam.
@@ -90,6 +95,8 @@ class ICSL(DisplayMixin, BaseEstimator):
     (9, False)
     """
 
+    _key_columns: tuple[Any, Any] = (None, None)  # fit()'s individual and time
+
     def __init__(
         self,
         method: str = "search",
@@ -117,11 +124,12 @@ class ICSL(DisplayMixin, BaseEstimator):
 
     def fit(
         self,
-        X: Any,
+        X: Any = None,
         y: None = None,
         *,
         individual: Hashable | None = None,
         time: Hashable | None = None,
+        X_list: Any = None,
     ) -> ICSL:
         """Learn the graphs.
 
@@ -135,29 +143,15 @@ class ICSL(DisplayMixin, BaseEstimator):
             The column of a long DataFrame that says whose row it is.
         time : str, optional
             The column by which rows are ordered and matched between individuals.
+        X_list : optional
+            lingam's name for `X`.
 
         Returns
         -------
         self
         """
-        self._check_settings()
-        aligned = None if isinstance(self.aligned, str) else bool(self.aligned)
-        lags = int(self.lags)
-        population = as_population(
-            X,
-            individual=individual,
-            time=time,
-            missing=self.missing,
-            lags=lags,
-            aligned=aligned,
-            method=self.method,
-        )
-        constraints = as_constraints(self.prior_knowledge, population)
-        options = Options(constraints, self.method, aligned, lags, float(self.sparsity))
-        estimate = estimate_graphs(
-            population.tables, options, n_jobs=effective_n_jobs(self.n_jobs), progress=self.progress
-        )
-        return self._adopt(Fit(population, options, estimate))
+        fit = self._learn(self._read(one_of(X, X_list), individual, time))
+        return self._adopt(fit, (individual, time))
 
     def edges(self) -> pd.DataFrame:
         """List every individual's edges.
@@ -197,6 +191,19 @@ class ICSL(DisplayMixin, BaseEstimator):
         """
         return summarise(self._fitted)
 
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the settings, the results and the data to one file, which `load` opens.
+
+        Parameters
+        ----------
+        path : str or path
+            By convention it ends in ``.icsl``. A file already there is replaced, once the new
+            one is complete.
+        """
+        fit = self._fitted
+        self._check_settings()
+        save_model(path, self.get_params(deep=False) | {"key_columns": self._key_columns}, fit)
+
     def __getitem__(self, individual: Hashable) -> Graph:
         """The graph of the individual with this label."""
         return self._fitted.graph(self._fitted.position(individual))
@@ -210,9 +217,51 @@ class ICSL(DisplayMixin, BaseEstimator):
             raise NotFittedError("This ICSL has no graphs yet. Call fit(X) first.")
         return self._fit
 
-    def _adopt(self, fit: Fit, warn: bool = True) -> ICSL:
+    @property
+    def _threads(self) -> int:
+        # Under a Dask backend joblib counts the cluster's cores, but threads run here.
+        return min(effective_n_jobs(self.n_jobs), max(cpu_count(), self.n_jobs or 1))
+
+    @property
+    def _aligned(self) -> bool | None:
+        return None if isinstance(self.aligned, str) else bool(self.aligned)
+
+    def _read(self, X: Any, individual: Hashable | None, time: Hashable | None) -> Population:
+        self._check_settings()
+        return as_population(
+            X,
+            individual=individual,
+            time=time,
+            missing=self.missing,
+            lags=int(self.lags),
+            aligned=self._aligned,
+            method=self.method,
+        )
+
+    def _read_again(self, X: Any, individual: Any = None, time: Any = None) -> Population:
+        """Read `X` with the individual and time columns named in `fit`, where it has them."""
+        tables = list(X.values()) if isinstance(X, Mapping) else X
+        first = tables[0] if isinstance(tables, list | tuple) and tables else X
+        if isinstance(first, pd.DataFrame) and individual is None and time is None:
+            present = {*first.columns, *first.index.names}
+            individual, time = (key if key in present else None for key in self._key_columns)
+            individual = individual if first is X else None
+        return self._read(X, individual, time)
+
+    def _learn(self, population: Population) -> Fit:
+        constraints = as_constraints(self.prior_knowledge, population)
+        options = Options(
+            constraints, self.method, self._aligned, int(self.lags), float(self.sparsity)
+        )
+        estimate = estimate_graphs(
+            population.tables, options, n_jobs=self._threads, progress=self.progress
+        )
+        return Fit(population, options, estimate)
+
+    def _adopt(self, fit: Fit, key_columns: tuple[Any, Any], warn: bool = True) -> ICSL:
         estimate, consensus = fit.estimate, fit.consensus(warn=warn)
         self._fit = fit
+        self._key_columns = key_columns
         self.adjacency_matrices_ = list(estimate.adjacency.copy())
         self.causal_orders_ = estimate.orders.tolist()
         self.adjacency_matrix_ = consensus.adjacency_matrix_
@@ -241,6 +290,13 @@ class ICSL(DisplayMixin, BaseEstimator):
                 isinstance(self.sparsity, Real) and 0 < self.sparsity < np.inf,
                 "a positive number",
             ),
+            "random_state": (
+                isinstance(self.random_state, np.random.RandomState | None)
+                or (
+                    isinstance(self.random_state, Integral) and 0 <= int(self.random_state) < 2**32
+                ),
+                "a whole number from 0 to 2**32 - 1, a RandomState or None",
+            ),
             "n_jobs": (
                 self.n_jobs is None or (isinstance(self.n_jobs, Integral) and self.n_jobs != 0),
                 "None, a number of cores, or -1 for all",
@@ -249,3 +305,71 @@ class ICSL(DisplayMixin, BaseEstimator):
         for name, (sound, expected) in rules.items():
             if not sound:
                 raise ICSLError(f"{name} must be {expected}; got {getattr(self, name)!r}.")
+
+
+def icsl(
+    data: Any,
+    c_indx: Any = None,
+    *cdnod_arguments: Any,
+    node_names: Sequence[str] | None = None,
+    background_knowledge: Any = None,
+    individual: Hashable | None = None,
+    time: Hashable | None = None,
+    **settings: Any,
+) -> Any:
+    """Learn the graphs with a call shaped like causal-learn's ``cdnod``.
+
+    Parameters
+    ----------
+    data : array or DataFrame of shape (rows, p), or anything that `ICSL.fit` takes
+    c_indx : array of shape (rows, 1) or (rows,), optional
+        Whose row it is, for a stacked table. Unlike in ``cdnod``, it does not become a node.
+    *cdnod_arguments
+        ``alpha``, ``indep_test`` and the rest, by position or by name. ``show_progress`` and
+        ``mvcdnod`` are honoured; those that tune independence tests are ignored with a warning.
+    node_names : sequence of str, optional
+        By default the columns' names, or ``X1``, ``X2``, ... as in causal-learn.
+    background_knowledge : BackgroundKnowledge or Knowledge, optional
+    individual, time : str, optional
+        As for `ICSL.fit`.
+    **settings
+        Passed to `ICSL`.
+
+    Returns
+    -------
+    causallearn.graph.GraphClass.CausalGraph
+        ``G`` is the consensus, ``individual_graphs`` a dict of ``GeneralGraph`` by individual,
+        and ``model`` the fitted `ICSL`.
+    """
+    if background_knowledge is not None:
+        settings["background_knowledge"] = background_knowledge
+    model = ICSL(**cdnod.translate_arguments(cdnod_arguments, settings, list(ICSL().get_params())))
+    if c_indx is not None:
+        data = cdnod.split_by_context(data, c_indx)
+    population = model._read(data, individual, time)
+    fit = model._learn(cdnod.with_node_names(population, node_names, c_indx is not None))
+    result = cdnod.causal_graph(fit)
+    result.model = model._adopt(fit, (individual, time))
+    return result
+
+
+def load(path: str | os.PathLike[str]) -> ICSL:
+    """Open a model written by `ICSL.save` or ``icsl fit``. No code in the file is run.
+
+    Parameters
+    ----------
+    path : str or path
+
+    Returns
+    -------
+    ICSL
+        The fitted model, with its settings, labels and data.
+
+    Raises
+    ------
+    ModelFileError
+        If the file is damaged, is not a saved model, or comes from a newer release.
+    """
+    settings, fit = load_model(path)
+    key_columns = settings.pop("key_columns")
+    return ICSL(**settings)._adopt(fit, key_columns, warn=False)

@@ -1,0 +1,92 @@
+"""Partition graphs into groups, and choose how many, by a latent class model.
+
+Each pair of variables is, in each graph, unlinked or linked in one of two directions. A pair
+has either one distribution over those three states for everyone, or one per group. With the
+distributions integrated out, a split pays only if it explains several pairs at once.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import numpy as np
+from scipy.cluster.hierarchy import fcluster, linkage
+from scipy.spatial.distance import squareform
+from scipy.special import gammaln, logsumexp
+
+_CONCENTRATION = 0.3  # below 1: the members of a group mostly agree
+_SHARES_THAT_DIFFER = np.array([0.01, 0.03, 0.1, 0.3, 0.6, 0.9])[:, None]
+_LOG_ODDS_FOR_ONE_GROUP = 2.0
+
+
+def cluster_graphs(edges: np.ndarray, undecided: np.ndarray) -> np.ndarray:
+    """Label (m, p, p) boolean graphs 0, 1, ..., from the largest group down."""
+    states = _pair_states(edges, undecided)
+    flat = states.reshape(len(states), -1).astype(np.float32)
+    differences = squareform((states.shape[2] - flat @ flat.T).astype(float), checks=False)
+    labels = np.zeros(len(edges), dtype=int)
+    if not differences.any():
+        return labels
+    model = _LatentClasses(states)
+    best = model.evidence(model.common, np.array([len(edges)])) + _LOG_ODDS_FOR_ONE_GROUP
+    # Ward's tree finds large noisy groups, and average linkage finds loners.
+    for tree in (linkage(np.sqrt(differences), "ward"), linkage(differences, "average")):
+        for height, evidence in model.cuts(tree):
+            if evidence > best:
+                best, labels = evidence, fcluster(tree, height, "distance")
+    _, first, labels, sizes = np.unique(
+        labels, return_index=True, return_inverse=True, return_counts=True
+    )
+    return np.argsort(np.lexsort((first, -sizes)))[labels]
+
+
+def _pair_states(edges: np.ndarray, undecided: np.ndarray) -> np.ndarray:
+    """(m, 3, pairs), one-hot: unlinked, forward, backward."""
+    upper = np.triu_indices(edges.shape[1], 1)
+    forward, backward = edges[:, upper[0], upper[1]], edges[:, upper[1], upper[0]]
+    doubtful = (undecided | undecided.swapaxes(1, 2))[:, upper[0], upper[1]]
+    linked = forward | backward
+    # A coin toss must not found a group, so an undecided edge follows the majority.
+    forward = np.where(doubtful, forward.sum(axis=0) >= backward.sum(axis=0), forward) & linked
+    return np.stack([~linked, forward, linked & ~forward], axis=1)
+
+
+class _LatentClasses:
+    def __init__(self, states: np.ndarray) -> None:
+        self.states = states
+        density = np.clip(1 - states[:, 0].mean(), 0.1, 0.9)
+        prior = _CONCENTRATION * np.array([1 - density, density / 2, density / 2])
+        counts = np.arange(len(states) + 1)
+        self._rising = gammaln(prior[:, None] + counts) - gammaln(prior)[:, None]
+        self._rising_total = gammaln(_CONCENTRATION + counts) - gammaln(_CONCENTRATION)
+        self.common = self._pair_evidence(states.sum(axis=0))
+
+    def _pair_evidence(self, counts: np.ndarray) -> np.ndarray:
+        """Dirichlet-multinomial log probability of one group's states, per pair."""
+        terms = np.take_along_axis(self._rising, counts, axis=1)
+        return terms.sum(axis=0) - self._rising_total[counts[:, 0].sum()]
+
+    def evidence(self, by_group: np.ndarray, sizes: np.ndarray) -> float:
+        share = _SHARES_THAT_DIFFER
+        pairs = np.logaddexp(np.log1p(-share) + self.common, np.log(share) + by_group)
+        # The partition's prior is a Chinese restaurant process of unknown concentration.
+        total = len(self.states)
+        alpha = np.geomspace(0.1, total**2, 12)
+        partition = len(sizes) * np.log(alpha) + gammaln(alpha) - gammaln(alpha + total)
+        return logsumexp(pairs.sum(axis=1)) + logsumexp(partition) + gammaln(sizes).sum()
+
+    def cuts(self, tree: np.ndarray) -> Iterator[tuple[float, float]]:
+        """The height and evidence of each cut; equal graphs are never parted."""
+        counts = dict(enumerate(self.states.astype(np.int32)))
+        sizes = dict.fromkeys(counts, 1)
+        by_group = np.sum([self._pair_evidence(count) for count in counts.values()], axis=0)
+        height = 0.0
+        for node, (left, right, next_height, size) in enumerate(tree, start=len(self.states)):
+            if next_height > height + 1e-9:
+                cut = (height + next_height) / 2
+                yield cut, self.evidence(by_group, np.array(list(sizes.values())))
+            first, second = counts.pop(int(left)), counts.pop(int(right))
+            del sizes[int(left)], sizes[int(right)]
+            counts[node], sizes[node], height = first + second, int(size), next_height
+            by_group += self._pair_evidence(counts[node])
+            by_group -= self._pair_evidence(first) + self._pair_evidence(second)

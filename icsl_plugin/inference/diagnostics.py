@@ -1,0 +1,116 @@
+"""Run every check, among them those of how well the model fits."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from ..results.fit import Fit
+from . import identifiability
+from .dependence import residual_dependence
+from .findings import Check, Diagnosis, Finding
+from .residuals import agreement, standardised_residuals, typical_autocorrelation
+from .wording import listed
+
+_DEPENDENCE_LEVEL = 0.01
+_NEGLIGIBLE_CORRELATION = 0.1
+# An individual stands out at these multiples of the population's median.
+_LOW_AGREEMENT, _LARGE_RESIDUAL, _HIGH_DEPENDENCE = 0.35, 4.0, 2.0
+_CHANCE_DEPENDENCE_Z = 5.0
+
+
+def diagnose(fit: Fit) -> Diagnosis:
+    residuals = standardised_residuals(fit)
+    gaussianity = identifiability.check_gaussianity(fit, residuals)
+    pairs, dependence = residual_dependence(fit, residuals)
+    checks = [
+        identifiability.check_environment(fit, residuals),
+        gaussianity,
+        identifiability.check_noise_diversity(fit, gaussianity[1]["gaussian"].to_numpy()),
+        identifiability.check_population_size(fit),
+        _check_autocorrelation(fit, residuals),
+        _check_dependence(pairs),
+        _check_individuals(fit, residuals, dependence),
+    ]
+    return Diagnosis(
+        tuple(finding for finding, _ in checks), {finding.check: table for finding, table in checks}
+    )
+
+
+def _check_autocorrelation(fit: Fit, residuals: Sequence[np.ndarray]) -> Check:
+    size, serial = typical_autocorrelation(residuals)
+    serial &= ~fit.estimate.common_columns  # a stimulus may follow any schedule
+    table = pd.DataFrame({"variable": fit.names, "autocorrelation": size, "serial": serial})
+    if not serial.any():
+        message = "Residuals show no clear dependence on the previous row."
+        return Finding("autocorrelation", False, message), table
+    message = (
+        f"The residuals of {listed(fit.names[serial])} follow the previous row (correlation up "
+        f"to {size[serial].max():.2f}). That adds false edges and makes standard errors too small."
+    )
+    method = "" if fit.estimate.method == "search" else "method='search' and "
+    advice = (
+        f"Refit with {method}lags={fit.options.lags + 1}. Difference or detrend series that "
+        "drift, such as prices. bootstrap() resamples these rows in blocks."
+    )
+    return Finding("autocorrelation", True, message, advice), table
+
+
+def _check_dependence(pairs: pd.DataFrame) -> Check:
+    clear = pairs["p_value"] < _DEPENDENCE_LEVEL
+    table = pairs.assign(dependent=clear & (pairs["correlation"].abs() > _NEGLIGIBLE_CORRELATION))
+    found = table[table["dependent"]]
+    if found.empty:
+        message = "No pair of variables has clearly dependent residuals."
+        return Finding("residual_dependence", False, message), table
+    message = (
+        f"The residuals of {len(found)} of {len(table)} pairs remain dependent: "
+        f"{listed(found['first'] + ' & ' + found['second'], 4)}. That points to a hidden common "
+        "cause, a nonlinear effect or a missed edge."
+    )
+    advice = (
+        "Treat edges between these variables with caution. Add the suspected common cause as a "
+        "column, transform skewed variables (for example by log), or lower sparsity."
+    )
+    return Finding("residual_dependence", True, message, advice), table
+
+
+def _check_individuals(fit: Fit, residuals: Sequence[np.ndarray], dependence: np.ndarray) -> Check:
+    labels = pd.Series(fit.population.individuals)
+    largest = np.array([_largest_residual(table) for table in residuals])
+    table = pd.DataFrame(
+        {"individual": labels, "largest_residual": largest, "dependence_z": dependence}
+    )
+    reasons = {
+        "extreme values": largest > _LARGE_RESIDUAL * np.median(largest),
+        "dependent residuals": dependence
+        > max(_HIGH_DEPENDENCE * np.median(dependence), _CHANCE_DEPENDENCE_Z),
+    }
+    private = ~fit.estimate.common_columns
+    if fit.estimate.aligned and private.any():
+        table["agreement"] = shared = agreement(residuals)[:, private].mean(axis=1)
+        typical = np.median(shared)
+        reasons["little of the shared environment"] = (shared < _LOW_AGREEMENT * typical) & (
+            typical > _NEGLIGIBLE_CORRELATION
+        )
+    table["misfit"] = np.any(list(reasons.values()), axis=0)
+    if not table["misfit"].any():
+        return Finding(
+            "misfit", False, "The model fits no individual much worse than the rest."
+        ), table
+    said = [f"{listed(labels[who])} ({reason})" for reason, who in reasons.items() if who.any()]
+    advice = (
+        "Look at their tables for shifted or shuffled rows, swapped columns and artefacts. "
+        "Mend or remove them, and refit."
+    )
+    message = f"The model fits these individuals much worse than the rest: {'; '.join(said)}."
+    return Finding("misfit", True, message, advice), table
+
+
+def _largest_residual(table: np.ndarray) -> float:
+    """In units of the column's 90th percentile, which a few spikes do not move."""
+    sizes = np.abs(table - np.nanmedian(table, axis=0))
+    usual = np.nanquantile(sizes, 0.9, axis=0)
+    return float((np.nanmax(sizes, axis=0) / np.where(usual > 0, usual, np.inf)).max())
