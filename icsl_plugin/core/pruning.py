@@ -81,7 +81,7 @@ class _Path:
         self.misfit = np.zeros(len(grams))  # excess squared error over least squares, in BIC units
 
     def advance(self, running: np.ndarray) -> np.ndarray:
-        """Move the running paths to their next knots, and return the non-zero coefficients there."""
+        """Move the running paths to their next knots, and mask the non-zero coefficients there."""
         pulls = self._signs * self._weights * self.active
         slopes = (self._swept @ pulls[:, :, None])[:, :, 0]
         distances = self._distances(slopes)

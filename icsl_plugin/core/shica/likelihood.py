@@ -52,6 +52,12 @@ class Likelihood:
         return np.einsum("...t,...t->...", first, second) / first.shape[-1]
 
     @cached_property
+    def _units(self) -> np.ndarray:
+        """Steps mix components as if each had variance 1, however noisy it is."""
+        spread = np.sqrt(1 + self.noise)
+        return spread[:, :, None] / spread[:, None, :]
+
+    @cached_property
     def _prior_score(self) -> np.ndarray:
         """The derivative of the negative log prior at each pooled value."""
         return self._pooled * np.sum(self._memberships / self._widths, axis=0)
@@ -71,7 +77,7 @@ class Likelihood:
         pull = self._row_mean(self._deviations, self._prior_score)
         by_noise = (1 - weights - self._scatter / noise - 2 * weights * pull) / (2 * noise)
         by_noise -= weights**2 * self._prior_bend / 2
-        return np.dstack([by_unmixing, by_noise * (noise - MIN_NOISE)])
+        return np.dstack([by_unmixing * self._units, by_noise * (noise - MIN_NOISE)])
 
     def precondition(self, direction: np.ndarray) -> np.ndarray:
         """Solve with the Hessian that the loss has when the model holds.
@@ -86,14 +92,41 @@ class Likelihood:
         links = self._weights * np.sqrt(coupling)
         precisions = 1 / self.noise - links**2
         own = 1 / self.noise[:, :, None] + precisions[:, :, None] * self.noise[:, None, :]
-        by_unmixing = _solve_pairs(own + _DAMPING, links, direction[:, :, :-1])
-        noise_curvature = (precisions * (self.noise - MIN_NOISE)) ** 2 / 2
-        noise_curvature += np.abs(self.gradient[:, :, -1]) + TOLERANCE / 10
-        return np.dstack([by_unmixing, direction[:, :, -1] / noise_curvature])
+        own += _DAMPING / self._units**2
+        solved = np.empty_like(direction)
+        solved[:, :, :-1] = _solve_pairs(own, links, direction[:, :, :-1] / self._units)
+        solved[:, :, :-1] /= self._units
+        _diagonal(solved)[:], solved[:, :, -1] = self._solve_scales(precisions, links, direction)
+        return solved
+
+    def _solve_scales(
+        self, precisions: np.ndarray, links: np.ndarray, direction: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """A component's scale and its noise trade off, so they are solved together.
+
+        Near a bound of either the loss is exponential, and its curvature equals its gradient.
+        """
+        by_scale, by_noise = _diagonal(self.gradient), self.gradient[:, :, -1]
+        cross = precisions * (self.noise - MIN_NOISE)
+        noise_curvature = cross**2 / 2 + np.abs(by_noise) / 4 + TOLERANCE / 10
+        share = cross / noise_curvature
+        curvature = 1 + 1 / self.noise + precisions * self.noise - share * cross
+        curvature += 2 * self._weights / (1 + self._pooled_noise) ** 2  # from the prior's width
+        curvature += np.abs(by_scale + share * by_noise) + TOLERANCE
+        scales = (_diagonal(direction) + share * direction[:, :, -1]) / curvature
+        reach = links / curvature
+        scales += reach * np.sum(links * scales, axis=0) / (1 - np.sum(links * reach, axis=0))
+        return scales, direction[:, :, -1] / noise_curvature + share * scales
 
     def moved(self, step: np.ndarray) -> Likelihood:
-        unmixing = self.unmixing + step[:, :, :-1] @ self.unmixing
-        return Likelihood(unmixing, self._log_noise + step[:, :, -1], self._columns)
+        change = step[:, :, :-1] * self._units
+        _diagonal(change)[:] = np.exp(_diagonal(step))
+        return Likelihood(change @ self.unmixing, self._log_noise + step[:, :, -1], self._columns)
+
+
+def _diagonal(matrices: np.ndarray) -> np.ndarray:
+    """A writable view of the entries [i, j, j]."""
+    return np.einsum("ijj->ij", matrices[:, :, : matrices.shape[1]])
 
 
 def _solve_pairs(own: np.ndarray, links: np.ndarray, target: np.ndarray) -> np.ndarray:
@@ -126,6 +159,6 @@ def start_likelihood(tables: np.ndarray, unmixing: np.ndarray) -> Likelihood:
 def shica_ml(
     tables: np.ndarray, start: np.ndarray, max_iterations: int
 ) -> tuple[np.ndarray, float]:
-    """Refine the unmixing `start` of centred (m, n, p) tables; also return the tolerance reached."""
+    """Refine ShICA-J's unmixing of centred (m, n, p) tables; also return the tolerance reached."""
     best, reached = minimise(start_likelihood(tables, start), max_iterations)
     return best.unmixing, reached
