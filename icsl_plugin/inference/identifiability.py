@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
+from ..core.shica.gaussianity import combined_p_value, gaussianity_p_values
 from ..results.fit import Fit
 from .findings import Check, Finding
 from .residuals import agreement, autocorrelations, typical_autocorrelation, used
@@ -55,11 +56,11 @@ def check_environment(fit: Fit, residuals: Sequence[np.ndarray]) -> Check:
 def check_gaussianity(fit: Fit, residuals: Sequence[np.ndarray]) -> Check:
     series = _independent_series(fit, residuals)
     tested = ~fit.estimate.common_columns | fit.estimate.common_columns.all()
-    each = np.array([_normality_p_values(table) for table in series])
-    p_values = _combined(each)
+    each = np.array([gaussianity_p_values(table) for table in series])
+    p_values = np.array([combined_p_value(column) for column in each.T])
     # With few rows a single variable's test proves little, so the variables are judged together.
     conclusive = sum(map(len, series)) >= _ROWS_TO_JUDGE_ONE_VARIABLE
-    all_gaussian = _combined(p_values[tested]) > _LEVEL / 10
+    all_gaussian = combined_p_value(p_values[tested]) > _LEVEL / 10
     gaussian = tested & (p_values > _LEVEL) & (conclusive or all_gaussian)
     table = pd.DataFrame(
         {
@@ -98,18 +99,6 @@ def _independent_series(fit: Fit, residuals: Sequence[np.ndarray]) -> list[np.nd
         total = np.nansum(residuals, axis=0)
         return [total[present > 0] / present[present > 0, None]]
     return [table[used(table)] for table in residuals]
-
-
-def _normality_p_values(table: np.ndarray) -> np.ndarray:
-    if len(table) < 20:  # the test's approximation fails, and it would have no power
-        return np.ones(table.shape[1])
-    return np.nan_to_num(stats.normaltest(table).pvalue)
-
-
-def _combined(p_values: np.ndarray) -> np.ndarray:
-    """Fisher's method along the first axis."""
-    evidence = -2 * np.log(np.maximum(p_values, np.finfo(float).tiny)).sum(axis=0)
-    return stats.chi2.sf(evidence, 2 * len(p_values))
 
 
 def check_noise_diversity(fit: Fit, gaussian: np.ndarray) -> Check:

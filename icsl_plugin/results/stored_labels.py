@@ -17,8 +17,9 @@ from ..errors import ICSLWarning
 
 
 def encode_label(label: Any) -> Any:
-    if isinstance(label, np.generic) and not isinstance(label, np.str_ | np.bytes_):
-        return {"numpy": [label.dtype.name, str(label)]}
+    if isinstance(label, np.generic) and label.dtype.kind in "biufmM" and label.itemsize <= 8:
+        number = label.view("int64") if label.dtype.kind in "mM" else label
+        return {"numpy": [label.dtype.name, encode_label(number.item())]}
     if label is None or isinstance(label, str | int):
         return label
     for tag, (kind, encode, _) in _CODECS.items():
@@ -37,8 +38,7 @@ def decode_label(stored: Any) -> Any:
         return stored
     [(tag, value)] = stored.items()
     if tag == "numpy":
-        dtype, text = value
-        return np.array(text == "True" if dtype == "bool" else text).astype(dtype)[()]
+        return np.array(decode_label(value[1]), dtype=value[0])[()]
     return _CODECS[tag][2](value)
 
 

@@ -5,38 +5,25 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable
 from copy import deepcopy
 from numbers import Integral
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from sklearn.utils import check_random_state
 
-from ..data.population import Population
-from ..errors import ICSLError
-from ..results.fit import Fit
-from .bootstrap import bootstrap
-from .bootstrap_results import BootstrapResults
-from .comparison import compare_groups
-from .diagnostics import diagnose
-from .effects import error_independence_p_values, total_effect
-from .findings import Diagnosis
-from .subgroups import Subgroups, find_subgroups
+from ._fitting import FittingMixin
+from .data.population import Population
+from .errors import ICSLError
+from .inference.bootstrap import bootstrap
+from .inference.bootstrap_results import BootstrapResults
+from .inference.comparison import compare_groups
+from .inference.diagnostics import diagnose
+from .inference.effects import error_independence_p_values, total_effect
+from .inference.findings import Diagnosis
+from .inference.subgroups import Subgroups, find_subgroups
 
 
-class InferenceMixin:
-    if TYPE_CHECKING:  # what the estimator provides
-        random_state: Any
-        n_jobs: int | None
-        progress: bool
-
-        @property
-        def _fitted(self) -> Fit: ...
-        @property
-        def _threads(self) -> int: ...
-        def _check_settings(self) -> None: ...
-        def _learn(self, population: Population) -> Fit: ...
-        def _read_again(self, X: Any, individual: Any = None, time: Any = None) -> Population: ...
-
+class QuestionsMixin(FittingMixin):
     def bootstrap(
         self,
         X: Any = None,

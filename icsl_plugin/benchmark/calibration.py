@@ -1,0 +1,164 @@
+"""How far the bootstrap, the group comparison, subgroups and diagnostics can be trusted."""
+
+from __future__ import annotations
+
+import time
+import warnings
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.metrics import adjusted_rand_score
+from threadpoolctl import threadpool_limits
+from tqdm.auto import tqdm
+
+from ..datasets import make_population
+from ..errors import ICSLWarning
+from ..estimator import ICSL
+
+# (setting, measure, observations); a measure's value is the mean of all seeds' observations.
+Observations = Iterator[tuple[str, str, Any]]
+
+_DRAWS = 40  # about the fewest that can bound a 95% interval
+_UNALIGNED = {"aligned": False, "n_samples": 500, "noise_std": (0.1, 0.5)}
+_COMPARISONS_PER_SEED = 10
+_GROUP_SIZE = 10
+
+
+def run(seeds: int = 10) -> pd.DataFrame:
+    """Run every study on simulated populations.
+
+    Parameters
+    ----------
+    seeds : int, default=10
+        How many populations each setting draws.
+
+    Returns
+    -------
+    DataFrame
+        ``study``, ``setting``, ``measure``, ``value``, and the ``count`` of observations.
+    """
+    studies: dict[str, Callable[[int], Observations]] = {
+        "bootstrap": _bootstrap,
+        "undecided": _undecided,
+        "compare_groups": _comparison,
+        "subgroups": _subgroups,
+        "diagnose": _diagnostics,
+        "speed": _speed,
+    }
+    jobs = [(name, seed) for name in studies for seed in range(1 if name == "speed" else seeds)]
+    gathered: dict[tuple[str, str, str], list[float]] = {}
+    with threadpool_limits(1), warnings.catch_warnings():
+        warnings.simplefilter("ignore", ICSLWarning)
+        for name, seed in tqdm(jobs, desc="Calibration", disable=None):
+            for setting, measure, values in studies[name](seed):
+                gathered.setdefault((name, setting, measure), []).extend(np.ravel(values))
+    rows = [(*key, np.mean(values), len(values)) for key, values in gathered.items() if values]
+    return pd.DataFrame(rows, columns=["study", "setting", "measure", "value", "count"])
+
+
+def _fit(data: Any, **settings: Any) -> ICSL:
+    return ICSL(progress=False, **settings).fit(data)
+
+
+def _bootstrap(seed: int) -> Observations:
+    settings: dict[str, tuple[dict[str, Any], int | None]] = {
+        "laplace": ({}, None),
+        "samples-30": ({"n_samples": 30}, None),
+        "unaligned": (_UNALIGNED | {"n_individuals": 4}, None),
+        "AR(0.8), blocks": ({"autocorrelation": 0.8}, None),
+        "AR(0.8), single rows": ({"autocorrelation": 0.8}, 1),
+    }
+    for setting, (knobs, block_length) in settings.items():
+        population = make_population(**knobs, random_state=seed)
+        model = _fit(population.data, random_state=seed)
+        edges = model.bootstrap(n_sampling=_DRAWS, block_length=block_length).edges()
+        columns = pd.Index(model.feature_names_in_)
+        cause, effect = columns.get_indexer(edges["cause"]), columns.get_indexer(edges["effect"])
+        truth = population.adjacency_matrices[edges["individual"], effect, cause]
+        covered = edges["low"].le(truth) & edges["high"].ge(truth)
+        # A true edge that no draw found has no interval, and counts as a miss.
+        unseen = np.count_nonzero(population.adjacency_matrices) - np.count_nonzero(truth)
+        yield setting, "95% interval covers a true edge", [*covered[truth != 0], *[0] * unseen]
+        for low, high in ((0.1, 0.5), (0.5, 0.9), (0.9, 1)):
+            band = edges["probability"].between(low, high, inclusive="right")
+            yield setting, f"true among probability {low} to {high}", truth[band] != 0
+
+
+def _undecided(seed: int) -> Observations:
+    settings: dict[str, dict[str, Any]] = {
+        "laplace": {},
+        "unaligned": _UNALIGNED,
+        "unaligned gaussian": _UNALIGNED | {"environment": "gaussian"},
+    }
+    for setting, knobs in settings.items():
+        population = make_population(**knobs, random_state=seed)
+        estimate = _fit(population.data)._fitted.estimate
+        found, true = estimate.adjacency != 0, population.adjacency_matrices != 0
+        reversed_ = found & true.swapaxes(1, 2)
+        yield setting, "edges marked", estimate.undecided[found]
+        yield setting, "reversed among marked", reversed_[found & estimate.undecided]
+        yield setting, "reversed among unmarked", reversed_[found & ~estimate.undecided]
+
+
+def _comparison(seed: int) -> Observations:
+    """Two groups share strong and borderline edges; the second may have three more."""
+    labels = np.repeat([0, 1], _GROUP_SIZE)
+    for repeat in range(_COMPARISONS_PER_SEED):
+        rng = np.random.default_rng([seed, repeat])
+        pairs = rng.permutation(np.argwhere(np.tri(6, k=-1)))
+        common, extra = np.zeros((2, 6, 6))
+        common[tuple(pairs[:4].T)] = 0.7
+        common[tuple(pairs[4:8].T)] = 0.18
+        extra[tuple(pairs[8:11].T)] = 0.5
+        drives = make_population(
+            6, 100, len(labels), edges_per_variable=0, standardize=False, random_state=rng
+        )
+        for setting, difference in (("groups alike", 0 * extra), ("three edges differ", extra)):
+            data = [
+                drive @ np.linalg.inv(np.eye(6) - common - label * difference).T
+                for drive, label in zip(drives.data, labels, strict=True)
+            ]
+            table = _fit(data, random_state=seed).compare_groups(labels, n_permutations=999)
+            flagged = np.zeros((6, 6), dtype=bool)
+            for edge in table[table["differs"]].itertuples():
+                flagged[int(edge.effect[1:]), int(edge.cause[1:])] = True
+            yield setting, "any false positive", flagged[difference == 0].any()
+            yield setting, "power", flagged[difference != 0]
+
+
+def _subgroups(seed: int) -> Observations:
+    settings: dict[str, dict[str, Any]] = {
+        "laplace": {},
+        "samples-30": {"n_samples": 30},
+        "one structure": {"n_structures": 1},
+        "all-different": {"n_structures": 9},
+        "individuals-60": {"n_individuals": 60},
+    }
+    for setting, knobs in settings.items():
+        population = make_population(**knobs, random_state=seed)
+        groups = _fit(population.data).subgroups()
+        score = adjusted_rand_score(population.structures, groups.labels)
+        yield setting, "adjusted Rand index", score
+        yield setting, "right number", groups.n_groups == len(set(population.structures))
+
+
+def _diagnostics(seed: int) -> Observations:
+    for rows in (100, 1000):
+        model = _fit(make_population(n_samples=rows, random_state=seed).data)
+        raised = [finding.raised for finding in model.diagnose().findings]
+        yield f"samples-{rows}", "any false alarm", any(raised)
+
+
+def _speed(seed: int) -> Observations:
+    from lingam import MultiGroupDirectLiNGAM
+
+    data = make_population(random_state=seed).data
+    model = _fit(data)
+    start = time.process_time()
+    model.bootstrap(data, 100)
+    middle = time.process_time()
+    MultiGroupDirectLiNGAM().bootstrap(data, 5)
+    ratio = (middle - start) / (time.process_time() - middle)
+    yield "laplace", "CPU time of 100 draws over 5 of lingam's", ratio
