@@ -42,6 +42,10 @@ class Graph:
     undecided_: np.ndarray
     standard_errors_: np.ndarray | None = None
     edge_frequency_: np.ndarray | None = None
+    # For pictures: strengths free of units, and the whole population's edge frequencies,
+    # which put a variable in the same place in every graph of one model.
+    _standardised: np.ndarray | None = None
+    _population_frequency: np.ndarray | None = None
 
     def edges(self) -> pd.DataFrame:
         """List the edges.
@@ -110,11 +114,39 @@ class Graph:
 
         return to_dot(self)
 
-    def plot(self, ax: Axes | None = None) -> Axes:
-        """Draw the graph with matplotlib."""
+    def plot(
+        self, ax: Axes | None = None, *, compare: Any = None, own_layout: bool = False
+    ) -> Axes:
+        """Draw the graph with matplotlib.
+
+        Width shows the standardised strength and colour the sign. An edge whose direction is
+        undecided is dashed, with a hollow head at each end.
+
+        Parameters
+        ----------
+        ax : matplotlib Axes, optional
+            Where to draw; by default a new figure.
+        compare : Graph, DataFrame, matrix [effect, cause] or networkx.DiGraph, optional
+            A truth or another graph. Colour then shows matching, missing, extra and reversed
+            edges, and the title gives F1 and SHD.
+        own_layout : bool, default=False
+            Arrange the variables for this graph alone. By default they have the same places
+            in all of a model's graphs.
+
+        Returns
+        -------
+        matplotlib Axes
+        """
         from ..drawing.figures import plot_graph
 
-        return plot_graph(self, ax=ax)
+        return plot_graph(self, ax, compare, own_layout)
+
+    def _repr_svg_(self) -> str:
+        from ..drawing.graph_svg import standalone_svg
+        from ..drawing.markup import render
+        from ..drawing.scene import compose, layout_for
+
+        return render(standalone_svg(compose(self, layout_for(self))))
 
     def __repr__(self) -> str:
         edges = self.edges()

@@ -1,0 +1,241 @@
+"""The numbers behind the population's pictures, which the SVG and matplotlib renderers share."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+from matplotlib.ticker import MaxNLocator
+
+from ..errors import ICSLError
+from ..results.fit import Fit
+from ..results.graph import Graph
+from .labels import shorten
+
+_HEAT_MAP_EDGES = 60
+_SCATTER_POINTS = 700
+_NORMAL_QUANTILE = 1.96
+NO_ENVIRONMENT = (
+    "This model has no shared environment: a row is not the same moment for everyone, or "
+    "aligned=False was set."
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Strengths:
+    """Every individual's edges at one lag; lag 0 is within a row."""
+
+    fit: Fit
+    lag: int = 0
+
+    def __post_init__(self) -> None:
+        if self.lag not in range(self.fit.options.lags + 1):
+            raise ICSLError(
+                f"lag={self.lag!r} is not in this model, which was fitted with "
+                f"lags={self.fit.options.lags}."
+            )
+
+    @property
+    def values(self) -> np.ndarray:
+        estimate = self.fit.estimate
+        return estimate.lagged[:, self.lag - 1] if self.lag else estimate.adjacency
+
+    @property
+    def errors(self) -> np.ndarray:
+        estimate = self.fit.estimate
+        return estimate.lagged_errors[:, self.lag - 1] if self.lag else estimate.standard_errors
+
+    @cached_property
+    def standardised(self) -> np.ndarray:
+        return self.values * self.fit.spreads[:, None, :] / self.fit.spreads[:, :, None]
+
+    @cached_property
+    def frequency(self) -> np.ndarray:
+        return (self.values != 0).mean(axis=0)
+
+    def graph(self, position: int | None, threshold: float = 0.5, warn: bool = False) -> Graph:
+        """An individual's graph, or the consensus for None. Lagged graphs may have cycles."""
+        fit = self.fit
+        same_row = fit.consensus(threshold, warn=warn) if position is None else fit.graph(position)
+        if not self.lag:
+            return same_row
+        if position is None:
+            elected = (self.frequency > threshold) | (self.frequency == 1)
+            values, sizes = (
+                np.ma.median(np.ma.masked_equal(stack, 0), axis=0).filled(0) * elected
+                for stack in (self.values, self.standardised)
+            )
+        else:
+            values, sizes = self.values[position], self.standardised[position]
+        return Graph(
+            name=f"{same_row.name}, lag {self.lag}",
+            adjacency_matrix_=values,
+            causal_order_=same_row.causal_order_,
+            feature_names_in_=fit.names,
+            undecided_=np.zeros_like(values, dtype=bool),
+            standard_errors_=None if position is None else self.errors[position],
+            edge_frequency_=self.frequency if position is None else None,
+            _standardised=sizes,
+            _population_frequency=same_row._population_frequency,
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class HeatMap:
+    """Standardised strengths, individuals × edges."""
+
+    values: np.ndarray
+    positions: np.ndarray  # each row's individual
+    individuals: list[Hashable]
+    groups: list[tuple[Hashable, int, int]]  # label, first row, number of rows
+    edges: list[tuple[int, int]]  # (cause, effect)
+    names: np.ndarray
+    n_edges: int  # including the rare ones left out
+
+    @cached_property
+    def edge_labels(self) -> list[str]:
+        short = [shorten(name, 9) for name in self.names]
+        return [f"{short[cause]} → {short[effect]}" for cause, effect in self.edges]
+
+    @cached_property
+    def limit(self) -> float:
+        """The strength that gets the full colour."""
+        sizes = np.abs(self.values[self.values != 0])
+        return float(np.clip(np.ceil(10 * np.quantile(sizes, 0.95)) / 10, 0.1, 1))
+
+
+def heat_map(strengths: Strengths, groups: Sequence[Hashable]) -> HeatMap:
+    codes, labels = pd.factorize(pd.Series(list(groups)), sort=True)
+    positions = np.argsort(codes, kind="stable")
+    effects, causes = np.nonzero(strengths.frequency)
+    kept = np.argsort(-strengths.frequency[effects, causes], kind="stable")[:_HEAT_MAP_EDGES]
+    values = strengths.standardised[:, effects[kept], causes[kept]]
+    # Edges that are typical of the same subgroups sit together, which makes blocks.
+    typical = np.array([(values[codes == k] != 0).mean(axis=0) > 0.5 for k in range(len(labels))])
+    columns = np.lexsort(~typical[::-1])
+    sizes = np.bincount(codes)
+    return HeatMap(
+        values=values[np.ix_(positions, columns)],
+        positions=positions,
+        individuals=[strengths.fit.population.individuals[i] for i in positions],
+        groups=list(zip(labels, (np.cumsum(sizes) - sizes).tolist(), sizes.tolist(), strict=True)),
+        edges=[(int(causes[k]), int(effects[k])) for k in kept[columns]],
+        names=strengths.fit.names,
+        n_edges=len(effects),
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class EdgeIntervals:
+    """One edge in every individual. Strength and interval are zero where it is absent."""
+
+    individuals: tuple[Hashable, ...]
+    strength: np.ndarray
+    low: np.ndarray
+    high: np.ndarray
+    reversed: np.ndarray  # bool: the individual has the opposite edge
+    undecided: np.ndarray
+    probability: np.ndarray | None  # the share of bootstrap draws with the edge
+
+    @property
+    def caption(self) -> str:
+        source = "standard errors" if self.probability is None else "the bootstrap"
+        return f"95% intervals from {source}"
+
+
+def edge_intervals(
+    strengths: Strengths, cause: int, effect: int, bootstrap: pd.DataFrame | None = None
+) -> EdgeIntervals:
+    """`bootstrap` is the table from a bootstrap's ``edges()``."""
+    fit, same_row = strengths.fit, strengths.lag == 0
+    values = strengths.values[:, effect, cause]
+    margin = _NORMAL_QUANTILE * strengths.errors[:, effect, cause]
+    low, high, probability = values - margin, values + margin, None
+    if bootstrap is not None:
+        is_edge = (bootstrap.cause == fit.names[cause]) & (bootstrap.effect == fit.names[effect])
+        rows = bootstrap[is_edge & (bootstrap.lag == strengths.lag)]
+        where = [fit.position(individual) for individual in rows.individual]
+        low, high, probability = values.copy(), values.copy(), np.zeros_like(values)
+        low[where], high[where], probability[where] = rows.low, rows.high, rows.probability
+        low, high = low * (values != 0), high * (values != 0)
+    return EdgeIntervals(
+        individuals=fit.population.individuals,
+        strength=values,
+        low=low,
+        high=high,
+        reversed=(strengths.values[:, cause, effect] != 0) & same_row,
+        undecided=fit.estimate.undecided[:, effect, cause] & same_row,
+        probability=probability,
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class Scatter:
+    """The effect, less what its other causes explain, against the cause."""
+
+    x: np.ndarray
+    y: np.ndarray
+    slope: float
+    x_label: str
+    effect: str
+    caption: str
+
+
+def partial_residuals(
+    strengths: Strengths, cause: int, effect: int, position: int | None = None
+) -> Scatter:
+    """One individual in its own units, or all who have the edge in standard deviations."""
+    fit, lag = strengths.fit, strengths.lag
+    slopes = strengths.values[:, effect, cause]
+    if position is None:
+        holders = np.flatnonzero(slopes) if slopes.any() else np.arange(len(slopes))
+        slope = float(np.median(strengths.standardised[holders, effect, cause]))
+        caption = f"{len(holders)} pooled, standardised"
+        holders = holders[_evenly(len(holders), 50)]
+    else:
+        holders, slope = np.array([position]), float(slopes[position])
+        caption = f"{fit.population.individuals[position]}, centred"
+    clouds = []
+    for i in holders:
+        column = fit.population.tables[i][:, cause]
+        x = np.roll(column - np.nanmean(column), lag)  # the rows that wrap have no residual
+        cloud = np.column_stack([x, fit.residuals(i)[:, effect] + slopes[i] * x])
+        clouds.append(cloud / (fit.spreads[i, [cause, effect]] if position is None else 1))
+    points = np.concatenate(clouds)
+    points = points[~np.isnan(points).any(axis=1)]
+    if len(points) > _SCATTER_POINTS:
+        caption += ", thinned"
+    x, y = points[_evenly(len(points), _SCATTER_POINTS)].T
+    x_label = f"{fit.names[cause]} (lag {lag})" if lag else fit.names[cause]
+    return Scatter(x, y, slope, x_label, fit.names[effect], caption)
+
+
+def environment_table(fit: Fit) -> pd.DataFrame:
+    if fit.estimate.environment is None:
+        raise ICSLError(NO_ENVIRONMENT)
+    return pd.DataFrame(fit.estimate.environment, index=fit.population.times, columns=fit.names)
+
+
+def time_ticks(times: pd.Index) -> dict[int, str]:
+    """A few round row numbers, each with its time."""
+    ticks = MaxNLocator(8, integer=True, steps=[1, 2, 5, 10]).tick_values(0, len(times) - 1)
+    rows = [int(tick) for tick in ticks if 0 <= tick < len(times)]
+    chosen = times[rows]
+    texts = chosen.map("{:g}".format) if chosen.dtype.kind == "f" else chosen.astype(str)
+    return {row: shorten(text, 11) for row, text in zip(rows, texts, strict=True)}
+
+
+def _evenly(size: int, most: int) -> np.ndarray:
+    return np.linspace(0, size - 1, min(size, most)).round().astype(int)
+
+
+def variable_position(names: np.ndarray, variable: Hashable) -> int:
+    """As in `Knowledge`, an integer that is not a name counts as a column position."""
+    if str(variable) in names:
+        return list(names).index(str(variable))
+    if isinstance(variable, int | np.integer) and 0 <= variable < len(names):
+        return int(variable)
+    raise ICSLError(f"No variable is called {variable!r}. Use {', '.join(map(repr, names))}.")

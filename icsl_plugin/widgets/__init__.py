@@ -1,0 +1,100 @@
+"""Notebook applications: the explorer and the simulation playground.
+
+The views are imported on first use, so that writing a report loads no ipywidgets.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from .explorer import Explorer
+    from .playground_view import Playground
+
+__all__ = ["explore", "playground"]
+
+
+def explore(
+    model: Any,
+    *,
+    truth: Any = None,
+    individual: Hashable | None = None,
+    time: Hashable | None = None,
+    clickable: bool = True,
+) -> Explorer:
+    """Open the explorer: leave the result as a notebook cell's last line.
+
+    Parameters
+    ----------
+    model : fitted ICSL, or data
+        Data are anything that ``ICSL.fit`` takes, or a set from `icsl_plugin.datasets`; they
+        are fitted with the default settings. A model that you pass is never changed.
+    truth : DataFrame, matrix [effect, cause], Graph or networkx.DiGraph, optional
+        A known graph to compare with, or a list or dict of them, one per individual. A set
+        from `icsl_plugin.datasets` brings its own.
+    individual, time : str, optional
+        The columns of a long table, as for ``ICSL.fit``.
+    clickable : bool, default=True
+        If False, use core ipywidgets only, for front ends that cannot load anywidget. Edges
+        are then chosen from menus.
+
+    Returns
+    -------
+    Explorer
+        A widget whose ``model`` attribute is the current model.
+    """
+    from .explorer import Explorer
+    from .state import open_state
+
+    return Explorer(open_state(model, truth, individual, time), clickable)
+
+
+def playground(
+    *,
+    n_variables: int = 6,
+    n_samples: int = 100,
+    n_individuals: int = 9,
+    n_structures: int = 4,
+    environment: str = "laplace",
+    noise_std: tuple[float, float] = (0.3, 1.0),
+    aligned: bool = True,
+    random_state: int = 0,
+    method: str = "search",
+) -> Playground:
+    """Open the playground: simulate a population, and see who recovers its graphs.
+
+    The arguments are where the controls start.
+
+    Parameters
+    ----------
+    n_variables, n_samples, n_individuals, n_structures : int
+    environment : {"laplace", "gaussian"}, default="laplace"
+    noise_std : (float, float), default=(0.3, 1.0)
+    aligned : bool, default=True
+    random_state : int, default=0
+        All as for `icsl_plugin.datasets.make_population`.
+    method : {"search", "j", "ml", "shica"}, default="search"
+        As for `ICSL`.
+
+    Returns
+    -------
+    Playground
+        A widget whose ``scores`` attribute holds each method's accuracy.
+    """
+    from .playground_state import Knobs
+    from .playground_view import Playground
+
+    return Playground(
+        Knobs(
+            n_variables=n_variables,
+            n_samples=n_samples,
+            n_individuals=n_individuals,
+            n_structures=n_structures,
+            environment=environment,
+            noise_std=noise_std,
+            aligned=aligned,
+            random_state=random_state,
+            method=method,
+        )
+    )

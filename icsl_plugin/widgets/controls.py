@@ -1,0 +1,131 @@
+"""The explorer's menus, sliders and buttons."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import ipywidgets as widgets
+import numpy as np
+
+from ..drawing.labels import shorten
+from .frame import show, styled
+from .panels import METHOD_NAMES
+from .state import CONSENSUS, NOTHING, TRUTH, Choice, ExplorerState
+
+_NO_VARIABLE = ""
+
+
+class Controls:
+    """Set a control's ``value``, or call a button's ``click()``, to act as a user would.
+
+    Attributes
+    ----------
+    view : {"graph", "population", "environment", "diagnostics"}
+    individual : an individual's label, or "consensus"
+    compare : an individual's label, "consensus", "truth" or "nothing"
+    threshold, strength : float
+    lag : int
+    own_layout : bool
+    cause, effect : a variable's name, or "" for none
+    method, sparsity, lags : the settings that `refit` uses
+    draws : the number of draws that `bootstrap` makes
+    refit, forbid, require, reset, bootstrap, svg, csv : buttons
+    code : bool
+        Whether the Python code is on show.
+    """
+
+    def __init__(self, state: ExplorerState) -> None:
+        people = [(shorten(label, 24), label) for label in state.individuals]
+        self._references = [NOTHING, CONSENSUS] + [TRUTH] * (state.truths is not None)
+        variables = [(shorten(name, 20), name) for name in state.names]
+        views = ("graph", "population", "environment", "diagnostics")
+
+        self.view = styled(widgets.ToggleButtons(options=_titled(views)), "icsl-tabs")
+        self.individual = _menu("Show", _titled([CONSENSUS]) + people, 150)
+        self.compare = _menu("Compare with", _titled(self._references) + people, 150)
+        self.threshold = widgets.FloatSlider(
+            0.5,
+            max=1,
+            step=0.05,
+            readout_format=".0%",
+            description="Vote threshold",
+            tooltip="An edge needs more than this share of the individuals",
+        )
+        self.strength = widgets.FloatSlider(
+            0,
+            max=1,
+            step=0.01,
+            description="Minimum strength",
+            tooltip="In standard deviations of the effect per standard deviation of the cause",
+        )
+        self.lag = _menu("Edges from", [("the same row", 0)], 124)
+        self.own_layout = widgets.Checkbox(
+            description="Own layout",
+            indent=False,
+            tooltip="Arrange the variables for this graph alone, not for the whole population",
+        )
+        self.cause = _menu("", [("Variable…", _NO_VARIABLE), *variables])
+        self.effect = _menu("", [("Effect…", _NO_VARIABLE), *variables])
+        self.forbid = _button("Forbid edge", "Refit without this edge in anyone")
+        self.require = _button("Require edge", "Refit with this edge in everyone")
+        self.reset = _button("Reset", "Refit without the edges forbidden or required here")
+        self.method = _menu("Method", [(text, key) for key, text in METHOD_NAMES.items()], 130)
+        self.sparsity = _narrow(widgets.FloatText(step=0.25, description="Sparsity"))
+        self.lags = _narrow(widgets.IntText(description="Lags"))
+        self.refit = styled(_button("Refit", "Fit again with these settings"), "icsl-primary")
+        self.draws = _narrow(widgets.IntText(100, step=50, description="Draws"))
+        self.bootstrap = _button("Bootstrap", "Refit on resampled rows, to see how firm edges are")
+        self.svg = _button("SVG", "Save the graph on show")
+        self.csv = _button("CSV", "Save the edges on show")
+        self.code = widgets.ToggleButton(description="Python", tooltip="Code for this model")
+        self._follow_model(state)
+
+    def _follow_model(self, state: ExplorerState) -> None:
+        """Show the settings of a model that has just been fitted."""
+        options, lag = state.findings.fit.options, state.lag
+        self.method.value = options.method
+        self.sparsity.value, self.lags.value = options.sparsity, options.lags
+        earlier = [(f"{k} row{'s' * (k > 1)} earlier", k) for k in range(1, options.lags + 1)]
+        self.lag.options = [("the same row", 0), *earlier]
+        self.lag.value = lag
+        strongest = max(np.abs(each.standardised).max() for each in state.findings.strengths)
+        self.strength.max = float(np.clip(np.ceil(10 * strongest) / 10, 1, 3))
+
+    def _write_into(self, state: ExplorerState) -> None:
+        # By index, since an individual may well be called "consensus" or "truth".
+        state.shown = _choice(self.individual.index, [CONSENSUS])
+        state.against = _choice(self.compare.index, self._references)
+        state.threshold = round(self.threshold.value, 10)
+        state.min_strength = self.strength.value
+        state.lag, state.own_layout = self.lag.value, self.own_layout.value
+        chosen = [menu.index - 1 for menu in (self.cause, self.effect) if menu.index]
+        is_same_row_loop = len(set(chosen)) == 1 and not state.lag
+        state.selected = tuple(chosen[:1] if is_same_row_loop else chosen)
+
+    def _offer_what_applies(self, state: ExplorerState) -> None:
+        self.threshold.disabled = CONSENSUS not in (state.shown, state.against)
+        show(self.lag, len(self.lag.options) > 1)
+        for button in (self.forbid, self.require):
+            button.disabled = len(state.selected) != 2 or state.lag > 0
+
+
+def _choice(index: int, words: list[str]) -> Choice:
+    return words[index] if index < len(words) else index - len(words)
+
+
+def _titled(words: Any) -> list[tuple[str, Any]]:
+    return [(word.capitalize(), word) for word in words]
+
+
+def _menu(label: str, options: list[tuple[str, Any]], width: int | None = None) -> widgets.Dropdown:
+    layout = {"width": f"{width}px"} if width else {}
+    return widgets.Dropdown(options=options, description=label, layout=layout)
+
+
+def _button(label: str, tooltip: str) -> widgets.Button:
+    return widgets.Button(description=label, tooltip=tooltip)
+
+
+def _narrow(field: Any) -> Any:
+    field.layout.width = "70px"
+    return field
