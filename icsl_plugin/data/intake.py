@@ -2,13 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable
+from dataclasses import replace
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
+from ..errors import DataError
+from . import limits
+from .checks import blank_incomplete_rows, check_population
+from .columns import as_numbers, match_columns
+from .forms import split_individuals
+from .names import listing, quoted
 from .population import Population
+from .rows import Request, match_rows, open_shared_gaps
+from .time_columns import index_by_time, mention_counters
 
 
 def as_population(
@@ -21,14 +29,59 @@ def as_population(
     aligned: bool | None = None,
     method: str = "search",
 ) -> Population:
+    """Match columns and rows, and refuse what cannot be fitted with these settings.
+
+    `X` is never modified. A Population is only checked against the settings.
+    """
+    request = Request(missing, lags, aligned, method)
     if isinstance(X, Population):
-        return X
-    if isinstance(X, pd.DataFrame):
-        labels = [name for name in (individual, time) if name is not None]
-        X = {key: rows.drop(columns=labels) for key, rows in X.groupby(individual, sort=False)}
-    tables = dict(X) if isinstance(X, Mapping) else dict(enumerate(X))
-    first = next(iter(tables.values()))
-    named = isinstance(first, pd.DataFrame)
-    names = first.columns if named else [f"x{j}" for j in range(first.shape[1])]
-    arrays = tuple(np.array(table, dtype=float) for table in tables.values())
-    return Population(arrays, tuple(tables), tuple(map(str, names)), named)
+        limits.check_matrices(len(X.tables), len(X.variables), lags)
+        population = _ready_for_lags(X, request) if lags else X
+    else:
+        population = _gather(X, individual, time, request)
+    check_population(population, request)
+    return population
+
+
+def _gather(
+    X: Any, individual: Hashable | None, time: Hashable | None, request: Request
+) -> Population:
+    notes: list[str] = []
+    given = split_individuals(X, individual)
+    labels = tuple(given)
+    for label, table in given.items():
+        if not len(table):
+            raise DataError(f"Individual {quoted(label)} has no rows. Leave it out.")
+    if time is not None or all(isinstance(table, pd.DataFrame) for table in given.values()):
+        frames = {
+            label: table if isinstance(table, pd.DataFrame) else pd.DataFrame(table)
+            for label, table in given.items()
+        }
+        given = dict(index_by_time(frames, time, notes))
+    columns = match_columns(given, notes)
+    limits.check_matrices(len(labels), len(columns.variables), request.lags)
+
+    tables = [as_numbers(table, label, columns) for label, table in given.items()]
+    indexes = [
+        table.index if isinstance(table, pd.DataFrame) else pd.RangeIndex(len(table))
+        for table in given.values()
+    ]
+    dropped = {
+        label: blank_incomplete_rows(table, index, label, columns.variables, request.missing)
+        for label, table, index in zip(labels, tables, indexes, strict=True)
+    }
+    if any(dropped.values()):
+        affected = listing(label for label, count in dropped.items() if count)
+        notes.append(f"Rows left out for missing values: {sum(dropped.values())}, in {affected}.")
+    tables, times = match_rows(tables, indexes, labels, request, notes)
+    mention_counters(tables, columns.variables, notes)
+    return Population(tuple(tables), labels, columns.variables, columns.named, times, tuple(notes))
+
+
+def _ready_for_lags(population: Population, request: Request) -> Population:
+    """A population first fitted without lags may have gaps in time that nobody marked."""
+    if population.times is None:
+        return population
+    notes = list(population.notes)
+    tables, times = open_shared_gaps(list(population.tables), population.times, request, notes)
+    return replace(population, tables=tuple(tables), times=times, notes=tuple(dict.fromkeys(notes)))

@@ -1,0 +1,189 @@
+"""Match the individuals' columns by name, and copy them out as numbers."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Hashable, Mapping
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from ..errors import DataError
+from . import limits
+from .forms import Table
+from .names import is_numbered, listing, name_key, quoted, tidy_name
+from .notes import caution
+from .stamps import holds_dates, is_date_text
+
+_TURN = "Put the variables in the columns and the moments in the rows, as with table.T."
+
+
+class Columns(NamedTuple):
+    variables: tuple[str, ...]
+    named: bool
+    positions: dict[Hashable, list[int]]  # of the variables, in tables that have another order
+
+
+def match_columns(tables: Mapping[Hashable, Table], notes: list[str]) -> Columns:
+    limits.check_variables(max(table.shape[1] for table in tables.values()))
+    headers = {
+        label: tuple(table.columns)
+        for label, table in tables.items()
+        if isinstance(table, pd.DataFrame) and not is_numbered(list(table.columns))
+    }
+    _refuse_one_transposed(tables)
+    columns = _match_headers(headers) if headers else None
+    bare = [label for label in tables if label not in headers]
+    model = next(iter(headers or tables))
+    width = tables[model].shape[1]
+    for label in bare:
+        if tables[label].shape[1] != width:
+            turned = len({len(table) for table in tables.values()}) == 1 and width > len(
+                tables[label]
+            )
+            raise DataError(
+                f"Individual {quoted(label)} has {tables[label].shape[1]} columns, but "
+                f"{quoted(model)} has {width}. "
+                + (f"The tables look transposed. {_TURN}" if turned else "All need the same ones.")
+            )
+    if width < 2:
+        raise DataError(f"At least 2 variables are needed, and there are {width}.")
+    if columns is None:
+        columns = Columns(tuple(f"x{j}" for j in range(width)), False, {})
+    elif bare and sorted(columns.variables) == sorted(map(str, range(width))):
+        columns.positions.update({label: list(map(int, columns.variables)) for label in bare})
+    elif bare:
+        caution(
+            f"The columns of {listing(bare)} have no names, and were taken to be in the order of "
+            f"{quoted(model)}: {listing(columns.variables)}.",
+            notes,
+        )
+    _refuse_all_transposed(tables, model, columns, notes)
+    return columns
+
+
+def _match_headers(headers: dict[Hashable, tuple[Hashable, ...]]) -> Columns:
+    users = Counter(headers.values())
+    spelled = {header: [tidy_name(name) for name in header] for header in users}
+    keys = {header: [name_key(name) for name in header] for header in users}
+    if any(len(set(row)) < len(row) for row in keys.values()):
+        keys = spelled  # one table has both 'x' and 'X', so the spelling counts
+    owner = {header: label for label, header in reversed(headers.items())}
+    for header, row in keys.items():
+        if twice := [name for name, count in Counter(row).items() if count > 1]:
+            raise DataError(
+                f"Individual {quoted(owner[header])} has more than one column called "
+                f"{listing(twice)}. Rename or remove the duplicate."
+            )
+    usual = users.most_common(1)[0][0]
+    spelling = dict(zip(keys[usual], spelled[usual], strict=True))
+    for header, row in keys.items():
+        if set(row) != set(spelling):
+            lacks = [name for key, name in spelling.items() if key not in row]
+            adds = [n for key, n in zip(row, spelled[header], strict=True) if key not in spelling]
+            faults = [f"lacks {listing(lacks)}"] * bool(lacks)
+            faults += [f"also has {listing(adds)}"] * bool(adds)
+            raise DataError(
+                f"Individual {quoted(owner[header])} has other columns than "
+                f"{quoted(owner[usual])}: it {' and '.join(faults)}. "
+                "Give everyone the same columns."
+            )
+    order = keys[next(iter(headers.values()))]
+    moves = {
+        header: pd.Index(row).get_indexer(order).tolist()
+        for header, row in keys.items()
+        if row != order
+    }
+    positions = {label: moves[header] for label, header in headers.items() if header in moves}
+    return Columns(tuple(spelling[key] for key in order), True, positions)
+
+
+def _refuse_one_transposed(tables: Mapping[Hashable, Table]) -> None:
+    width = min(table.shape[1] for table in tables.values())
+    for label, table in tables.items():
+        if len(table) == width < table.shape[1]:
+            raise DataError(
+                f"Individual {quoted(label)} looks transposed: it has {width} rows and "
+                f"{table.shape[1]} columns, where others have {width} columns. {_TURN}"
+            )
+
+
+def _refuse_all_transposed(
+    tables: Mapping[Hashable, Table], model: Hashable, columns: Columns, notes: list[str]
+) -> None:
+    rows, width = max(map(len, tables.values())), len(columns.variables)
+    if not 0 < rows < width:
+        return
+    table = tables[model]
+    dated = all(map(is_date_text, columns.variables))
+    numbered = not columns.named or all(re.fullmatch(r"[\d.]+", n) for n in columns.variables)
+    counted = len({re.sub(r"\d+", "", name) for name in columns.variables}) == 1
+    rows_named = (
+        isinstance(table, pd.DataFrame)
+        and table.index.dtype.kind == "O"
+        and table.index.name is None
+        and not holds_dates(table.index)
+    )
+    # Atlases do have more regions than scans, but then the scans are many.
+    lopsided = width >= 10 * rows or (width > 2 * rows and rows < 100)
+    if dated or (numbered and (rows_named or lopsided)):
+        raise DataError(
+            f"The tables look transposed: individual {quoted(model)} has {len(table)} rows and "
+            f"{width} columns. {_TURN} If the columns are the variables, give them names."
+        )
+    if numbered or (counted and (rows_named or lopsided)):
+        caution(
+            f"There are more variables ({width}) than rows ({rows}). Are the tables transposed? "
+            "Variables belong in the columns.",
+            notes,
+        )
+
+
+def as_numbers(table: Table, label: Hashable, columns: Columns) -> np.ndarray:
+    """A private float64 copy, with the columns in the order of the variables."""
+    order = columns.positions.get(label)
+    if isinstance(table, np.ndarray):
+        if table.dtype.kind in "biuf":
+            with np.errstate(over="ignore"):
+                values = np.array(table, dtype=np.float64, order="C")
+            if np.ma.is_masked(table):
+                values[np.ma.getmaskarray(table)] = np.nan
+            return values if order is None else np.ascontiguousarray(values[:, order])
+        table = pd.DataFrame(table)
+    if order is not None:
+        table = table.iloc[:, order]
+    if all(isinstance(dtype, np.dtype) and dtype.kind in "biuf" for dtype in table.dtypes):
+        return np.array(table.to_numpy(dtype=np.float64), order="C")
+    values = np.empty(table.shape)
+    for j, name in enumerate(columns.variables):
+        where = f"Column {quoted(name)} of individual {quoted(label)}"
+        values[:, j] = _column_as_numbers(table.iloc[:, j], where, table.shape[1] > len(table))
+    return values
+
+
+def _column_as_numbers(column: pd.Series, where: str, may_be_transposed: bool) -> np.ndarray:
+    if holds_dates(column):
+        raise DataError(f'{where} holds dates. Pass time="{column.name}", or leave it out.')
+    if column.dtype.kind in "biuf":
+        return column.to_numpy(dtype=np.float64, na_value=np.nan)
+    values = np.full(len(column), np.nan)
+    cells = column.to_numpy(dtype=object)
+    for row in np.flatnonzero(column.notna()):
+        try:
+            values[row] = float(complex(cells[row]) if np.iscomplexobj(cells[row]) else cells[row])
+        except (TypeError, ValueError, OverflowError):
+            kind = "text" if isinstance(cells[row], str) else f"a {type(cells[row]).__name__}"
+            advice = "Correct the value, or leave the column out."
+            if column.astype(str).nunique() == 1 and kind == "text":
+                advice = (
+                    f'Leave it out or, if it names the individual, pass individual="{column.name}".'
+                )
+            elif may_be_transposed:
+                advice += f" Or is the table transposed? {_TURN}"
+            raise DataError(
+                f"{where} holds {kind} where a real number is needed: {quoted(cells[row])} in "
+                f"row {quoted(column.index[row])}. {advice}"
+            ) from None
+    return values

@@ -1,0 +1,174 @@
+"""Bring every form of input to one two-dimensional table per individual."""
+
+from __future__ import annotations
+
+import os
+from collections import Counter
+from collections.abc import Hashable, Iterable, Mapping
+from itertools import islice
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..errors import DataError
+from . import limits
+from .names import is_numbered, listing, name_key, positions_of, quoted
+from .notes import caution
+
+Table = np.ndarray | pd.DataFrame
+
+_FORMS = (
+    "Give a list or dict with one (rows, variables) table per individual, a 3-D array, or a "
+    "long DataFrame and the name of its individual column."
+)
+
+
+def split_individuals(X: Any, individual: Hashable | None) -> dict[Hashable, Table]:
+    """The tables by individual. They may still be the caller's own objects."""
+    if isinstance(X, str | bytes | os.PathLike):
+        raise DataError(f"{quoted(X)} is a path. Read it first, with read_population(path).")
+    if hasattr(X, "to_pandas"):  # polars and pyarrow
+        X = X.to_pandas()
+    if isinstance(X, pd.DataFrame) or (isinstance(X, np.ndarray) and X.ndim == 2):
+        sources: dict[Hashable, Any] = {"the table": X}
+    elif isinstance(X, Mapping):
+        limits.check_individuals(len(X))
+        sources = dict(X)
+    elif isinstance(X, Iterable) and getattr(X, "ndim", 1) > 0:
+        sources = dict(enumerate(islice(X, limits.MAX_INDIVIDUALS + 1)))
+        limits.check_individuals(len(sources))
+    else:
+        hint = "Pass its .data attribute." if hasattr(X, "data") else _FORMS
+        raise DataError(f"Cannot fit a {type(X).__name__}. {hint}")
+    tables = {label: _as_table(table, label) for label, table in sources.items()}
+    limits.check_cells(sum(table.shape[0] * table.shape[1] for table in tables.values()))
+    if individual is not None:
+        tables = dict(split_long_tables(tables, individual))
+    require_several(tables, individual)
+    return tables
+
+
+def _as_table(table: Any, label: Hashable) -> Table:
+    if hasattr(table, "to_pandas"):
+        table = table.to_pandas()
+    if isinstance(table, pd.DataFrame):
+        return table
+    if isinstance(table, str | os.PathLike):
+        raise DataError(
+            f"Individual {quoted(label)} is the text {quoted(table)}, not a table. "
+            "To read files, use read_population(paths)."
+        )
+    try:
+        array = np.asanyarray(table)
+    except (TypeError, ValueError):
+        raise DataError(
+            f"Individual {quoted(label)} is not a table: its rows differ in length. {_FORMS}"
+        ) from None
+    if array.dtype.names and array.ndim == 1:
+        return pd.DataFrame(array)
+    if array.ndim != 2:
+        raise DataError(
+            f"Individual {quoted(label)} is a {type(table).__name__} of shape {array.shape}, "
+            f"not a table. {_FORMS}"
+        )
+    return array
+
+
+def require_several(tables: Mapping[Hashable, Table], individual: Hashable | None) -> None:
+    if len(tables) >= 2:
+        return
+    if not tables:
+        raise DataError(f"There are no individuals, and at least 2 are needed. {_FORMS}")
+    ((label, table),) = tables.items()
+    if individual is not None:
+        raise DataError(
+            f"Column {quoted(individual)} names only one individual, {quoted(label)}, and at "
+            "least 2 are needed."
+        )
+    raise DataError(
+        "There is only one table, and at least 2 individuals are needed. Give one table per "
+        "individual, or name the column that says whose row it is, as in "
+        f'individual="{_likely_individual_column(table)}".'
+    )
+
+
+def _likely_individual_column(table: Table) -> Hashable:
+    if isinstance(table, pd.DataFrame):
+        if isinstance(table.index, pd.MultiIndex) and table.index.names[0]:
+            return table.index.names[0]
+        counts = {name: column.astype(str).nunique() for name, column in table.iloc[:, :50].items()}
+        repeating = [name for name, count in counts.items() if 2 <= count <= len(table) / 3]
+        if repeating:
+            return min(repeating, key=counts.__getitem__)
+    return "subject"
+
+
+def split_long_tables(
+    tables: Mapping[Hashable, Table], individual: Hashable
+) -> dict[Hashable, pd.DataFrame]:
+    """Cut each table by its individual column. Individuals keep their order of appearance."""
+    parts: dict[Hashable, pd.DataFrame] = {}
+    homes: dict[Hashable, Hashable] = {}
+    for source, table in tables.items():
+        owners, rest = take_column(pd.DataFrame(table), individual, source, "individual")
+        if owners.hasnans:
+            raise DataError(
+                f"Column {quoted(individual)} of {quoted(source)} is empty in row "
+                f"{owners.isna().argmax()} (counting from 0). Say whose row it is, or remove it."
+            )
+        codes, labels = pd.factorize(owners)
+        limits.check_individuals(len(parts) + len(labels))
+        for label, (_, rows) in zip(labels.tolist(), rest.groupby(codes), strict=True):
+            if label in parts:
+                raise DataError(
+                    f"Individual {quoted(label)} is entered twice, in {quoted(homes[label])} and "
+                    f"in {quoted(source)}. Remove one, or put its rows in one table."
+                )
+            parts[label], homes[label] = rows, source
+    _mention_lookalikes(parts)
+    return parts
+
+
+def _mention_lookalikes(labels: Iterable[Hashable]) -> None:
+    keys = {label: name_key(label) for label in labels}
+    counts = Counter(keys.values())
+    if alike := [label for label, key in keys.items() if counts[key] > 1]:
+        caution(
+            f"The individuals {listing(alike)} differ only in spelling, and were kept apart. "
+            "If they are the same, spell them alike."
+        )
+
+
+def take_column(
+    frame: pd.DataFrame, name: Hashable, source: Hashable, role: str
+) -> tuple[pd.Index, pd.DataFrame]:
+    """Separate a column, or a level of the index, from the rest of the table."""
+    if not isinstance(name, Hashable):
+        raise DataError(f"{role} must be the name of one column; got a {type(name).__name__}.")
+    found = positions_of(name, list(frame.columns))
+    if len(found) > 1:
+        raise DataError(
+            f"{quoted(source)} has {len(found)} columns called {quoted(name)}. Keep one."
+        )
+    levels = positions_of(name, ["" if level is None else level for level in frame.index.names])
+    if not found and not levels:
+        raise DataError(
+            f"The {role} column {quoted(name)} is not in {quoted(source)}, whose columns are "
+            f"{listing(frame.columns)}. Name one of those."
+        )
+    if found:
+        values, frame = pd.Index(frame.iloc[:, found[0]]), without_columns(frame, found)
+    else:
+        values = frame.index.get_level_values(frame.index.names[levels[0]])
+    if levels and frame.index.nlevels > 1:
+        frame = frame.droplevel(frame.index.names[levels[0]])
+    elif levels:
+        frame = frame.reset_index(drop=True)
+    return values, frame
+
+
+def without_columns(frame: pd.DataFrame, positions: list[int]) -> pd.DataFrame:
+    """Drop columns by position. A table with no header is numbered afresh."""
+    rest = frame.iloc[:, [j for j in range(frame.shape[1]) if j not in positions]]
+    return rest.set_axis(range(rest.shape[1]), axis=1) if is_numbered(list(frame)) else rest

@@ -1,0 +1,58 @@
+"""Compare, sort and quote the names that people type."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from collections.abc import Hashable, Iterable, Sequence
+
+_UNNAMED = re.compile(r"(Unnamed: \d+(\.\d+)?)?")
+
+
+def tidy_name(label: Hashable) -> str:
+    """The label as text, with its accents composed and no stray spaces."""
+    text = " ".join(map(str, label)) if isinstance(label, tuple) else str(label)
+    return unicodedata.normalize("NFC", text).strip()
+
+
+def name_key(label: Hashable) -> str:
+    """What two spellings of one name share: letter case, spaces and underscores do not count."""
+    return re.sub(r"[\s_]+", "", unicodedata.normalize("NFKC", tidy_name(label))).casefold()
+
+
+def is_unnamed(label: Hashable) -> bool:
+    """Whether a header cell was empty, as above a saved index."""
+    return _UNNAMED.fullmatch(tidy_name(label)) is not None
+
+
+def is_numbered(labels: Sequence[Hashable]) -> bool:
+    """Whether the labels are the 0, 1, 2, ... of a table that has no header."""
+    return all(label == position for position, label in enumerate(labels))
+
+
+def positions_of(name: Hashable, labels: Sequence[Hashable]) -> list[int]:
+    """Where `name` is among the labels. The exact spelling wins over a loose one."""
+    if exact := [j for j, label in enumerate(labels) if label == name]:
+        return exact
+    key = name_key(name)
+    if is_numbered(labels):
+        key = key.removeprefix("x")
+    return [j for j, label in enumerate(labels) if name_key(label) == key]
+
+
+def natural_key(text: str) -> list[str | int]:
+    """Sort key that puts 'sub2' before 'sub10'."""
+    parts = re.split(r"([0-9]+)", text.casefold())
+    return [int(part) if place % 2 else part for place, part in enumerate(parts)]
+
+
+def quoted(value: object) -> str:
+    """A label or a cell for a message: on one line, and not too long."""
+    text = repr(str(value)) if isinstance(value, str) else str(value).removesuffix(" 00:00:00")
+    return text if len(text) <= 80 else f"{text[:77]}..."
+
+
+def listing(values: Iterable[object], at_most: int = 8) -> str:
+    items = list(values)
+    rest = f" and {len(items) - at_most} more" if len(items) > at_most else ""
+    return ", ".join(map(quoted, items[:at_most])) + rest

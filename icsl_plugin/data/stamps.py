@@ -1,0 +1,218 @@
+"""Understand time stamps: parse them, put them in order, and find the gaps between them."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from pandas.api.types import is_float_dtype, is_integer_dtype, is_numeric_dtype
+
+from ..errors import DataError
+from .names import quoted
+
+_MONTH = (
+    r"(?<![a-z])(jan(uary)?|feb(ruary)?|mar(ch)?|apr(il)?|may|june?|july?|aug(ust)?"
+    r"|sep(t|tember)?|oct(ober)?|nov(ember)?|dec(ember)?)"
+)
+_YEAR_LAST = re.compile(r"(\d{1,2})([/.-])(\d{1,2})\2(\d{4}|\d{2})(?!\d)(.*)")
+_YEAR_FIRST = re.compile(r"\d{4}([/.-])\d{1,2}\1\d{1,2}(?!\d).*|\d{4}[/-](0[1-9]|1[0-2])")
+_MONTH_NAMED = re.compile(rf"(?=.*\d)(\w+,? )?(\d{{1,2}}\W*)?{_MONTH}\W+\d.*", re.IGNORECASE)
+_CLOCK = re.compile(r"([01]?\d|2[0-3]):\d\d(:\d\d(\.\d+)?)?( ?[ap]m)?", re.IGNORECASE)
+_DURATION = re.compile(r"-?\d+ days \+?\d\d:\d\d:\d\d(\.\d+)?")
+_ZONE = re.compile(r":\d\d(\.\d+)? ?(Z|UTC|[+-]\d\d(:?\d\d)?)$")
+_NUMBER = re.compile(r"\d+(?:\.\d+)?")
+_ISO_ADVICE = "Write dates as year-month-day, such as 2024-01-31."
+
+
+class Timeline(NamedTuple):
+    moments: pd.Index  # the distinct stamps, earliest first
+    places: np.ndarray  # of each given stamp among the moments
+    ordered: bool  # False: labels with no order of their own, left as they came
+
+
+def is_date_text(text: str) -> bool:
+    patterns = (_YEAR_FIRST, _YEAR_LAST, _MONTH_NAMED, _CLOCK, _DURATION)
+    return any(pattern.fullmatch(text.strip()) for pattern in patterns)
+
+
+def holds_dates(values: pd.Series | pd.Index) -> bool:
+    """Whether these are dates or times of day, as such or as text."""
+    if values.dtype.kind in "mM" or isinstance(values.dtype, pd.PeriodDtype):
+        return True
+    if is_numeric_dtype(values.dtype):
+        return False
+    sample = pd.Series(values.array[:20]).dropna()
+    return sum(is_date_text(str(value)) for value in sample) > len(sample) / 2
+
+
+def build_timeline(stamps: pd.Index, owner_of: Callable[[int], str]) -> Timeline:
+    """Order everyone's stamps at once, so that all dates are read the same way.
+
+    `owner_of` says, for a message, whose stamp is at a position.
+    """
+    if isinstance(stamps, pd.MultiIndex):
+        places, pairs = pd.factorize(stamps, sort=True)
+        return Timeline(pd.Index([" ".join(map(str, pair)) for pair in pairs]), places, True)
+    if stamps.hasnans:
+        raise DataError(
+            f"{owner_of(int(stamps.isna().argmax()))} has no time stamp. "
+            "Fill it in, or remove the row."
+        )
+    if isinstance(stamps, pd.CategoricalIndex):
+        if stamps.dtype.ordered and not is_numeric_dtype(stamps.dtype.categories):
+            places, used = pd.factorize(stamps, sort=True)
+            return Timeline(pd.Index(used.astype(str)), places, True)
+        stamps = pd.Index(np.asarray(stamps))
+    if isinstance(stamps, pd.PeriodIndex):
+        stamps = stamps.to_timestamp()
+    if stamps.dtype.kind in "iufmM":
+        return _sorted(_as_compact_dates(stamps))
+    places, texts = pd.factorize(pd.Index([str(stamp).strip() for stamp in stamps], dtype=object))
+    timeline = _from_text(texts, lambda k: owner_of(int((places == k).argmax())))
+    return timeline._replace(places=timeline.places[places])
+
+
+def _sorted(stamps: pd.Index) -> Timeline:
+    places, moments = pd.factorize(stamps, sort=True)
+    if is_float_dtype(moments.dtype) and len(moments) > 1 and np.isfinite(moments).all():
+        # 3 * 0.1 and 0.3 are one moment.
+        steps = np.diff(moments.to_numpy(dtype=float))
+        own_steps = np.abs(np.diff(stamps.to_numpy(dtype=float)))
+        typical = min(np.median(own_steps), np.quantile(steps, 0.9))
+        distinct = np.r_[True, steps > 1e-7 * typical]
+        places, moments = (np.cumsum(distinct) - 1)[places], moments[distinct]
+    return Timeline(moments, places, True)
+
+
+def _as_compact_dates(stamps: pd.Index) -> pd.Index:
+    """Read 20240131 as a date, so that the end of a month is no gap."""
+    if stamps.dtype.kind in "iuf" and len(stamps) and 19e6 < stamps.min() <= stamps.max() < 21e6:
+        texts = stamps.astype(str).str.removesuffix(".0")
+        dates = pd.to_datetime(texts, format="%Y%m%d", errors="coerce")
+        if not dates.hasnans:
+            return dates
+    return stamps
+
+
+def _from_text(texts: pd.Index, owner_of: Callable[[int], str]) -> Timeline:
+    numbers = pd.to_numeric(texts, errors="coerce")
+    is_date = np.array([is_date_text(text) for text in texts])
+    if not numbers.hasnans:
+        return _sorted(_as_compact_dates(numbers))
+    if is_date.all():
+        return _from_dates(texts, owner_of)
+    if len({_NUMBER.sub("0", text) for text in texts}) == 1:  # t1, t2, ..., t10
+        keys = [[float(number) for number in _NUMBER.findall(text)] for text in texts]
+        return _in_order(texts, np.array(sorted(range(len(texts)), key=keys.__getitem__)))
+    for kind, fits in (("dates", is_date), ("numbers", numbers.notna())):
+        if fits.mean() >= 0.5:
+            odd = int(fits.argmin())
+            raise DataError(
+                f"{owner_of(odd)} has the time stamp {quoted(texts[odd])}, but others are "
+                f"{kind}. Correct it, or remove the row."
+            )
+    return Timeline(texts, np.arange(len(texts)), False)
+
+
+def _in_order(texts: pd.Index, order: np.ndarray) -> Timeline:
+    return Timeline(texts[order], np.argsort(order), True)
+
+
+def _from_dates(texts: pd.Index, owner_of: Callable[[int], str]) -> Timeline:
+    if all(_DURATION.fullmatch(text) for text in texts):
+        return _sorted(pd.to_timedelta(texts))
+    on_clock = [_CLOCK.fullmatch(text) is not None for text in texts]
+    zoned = [_ZONE.search(text) is not None for text in texts]
+    for part, has_it in (("a date", np.logical_not(on_clock)), ("a time zone", np.array(zoned))):
+        if has_it.any() and not has_it.all():
+            odd = int(has_it.argmin())
+            raise DataError(
+                f"{owner_of(odd)} has the time stamp {quoted(texts[odd])}, but others come with "
+                f"{part}. Write them all alike."
+            )
+    readings = [
+        pd.to_datetime(
+            [_year_first(text, day_first) for text in texts],
+            format="mixed",
+            errors="coerce",
+            utc=any(zoned),
+        )
+        for day_first in (True, False)
+    ]
+    sound = [dates for dates in readings if not dates.hasnans]
+    if not sound:
+        odd = int(min((dates.isna() for dates in readings), key=np.sum).argmax())
+        raise DataError(
+            f"{owner_of(odd)} has the time stamp {quoted(texts[odd])}, which cannot be read "
+            f"like the others. {_ISO_ADVICE}"
+        )
+    if all(on_clock):
+        return _sorted(sound[0] - sound[0].normalize())
+    first, last = _sorted(sound[0]), _sorted(sound[-1])
+    if sound[0].equals(sound[-1]):
+        return first
+    if np.array_equal(first.places, last.places):
+        # Either reading gives this order, so there is no need to guess the dates.
+        return Timeline(texts[np.unique(first.places, return_index=True)[1]], first.places, True)
+    odd = int((sound[0] != sound[-1]).argmax())
+    raise DataError(
+        f"{owner_of(odd)} has the date {quoted(texts[odd])}, which could be day first or month "
+        f"first, and the order of the rows depends on it. {_ISO_ADVICE}"
+    )
+
+
+def _year_first(text: str, day_first: bool) -> str | None:
+    """Rewrite a date so that pandas has nothing to guess. None if it cannot be read that way."""
+    if _CLOCK.fullmatch(text):
+        return f"2000-01-01 {text}"
+    if _YEAR_FIRST.fullmatch(text):
+        return text if int(re.split(r"\D", text)[1]) <= 12 else None
+    if not (match := _YEAR_LAST.fullmatch(text)):
+        return text
+    day, mark, month, year, rest = match.groups()
+    if not day_first and mark != ".":  # nobody writes month.day.year
+        day, month = month, day
+    if len(year) == 2:
+        year = f"{19 if int(year) >= 69 else 20}{year}"
+    return f"{year}-{month:0>2}-{day:0>2}{rest}" if int(month) <= 12 else None
+
+
+def find_gaps(moments: pd.Index) -> np.ndarray | None:
+    """The positions after which evenly spaced moments skip a step; None if they are uneven."""
+    if moments.dtype.kind not in "iufmM":
+        return None
+    if len(moments) < 3:
+        return np.array([], dtype=int)
+    differences = moments[1:] - moments[:-1]
+    steps = np.asarray(differences / differences.min(), dtype=float)
+    single = steps < 1.5
+    if single.mean() < 0.6:
+        return None
+    steps = steps / np.median(steps[single])
+    # Months, and days on which the clocks change, are only nearly equal.
+    if (np.abs(steps - np.round(steps)) > 0.15 * steps).any():
+        return None
+    return np.flatnonzero(~single)
+
+
+def are_working_days(moments: pd.Index) -> bool:
+    """Whether these are daily stamps without weekends, for which a day off is no gap."""
+    if not isinstance(moments, pd.DatetimeIndex) or len(moments) < 3:
+        return False
+    shortest = (moments[1:] - moments[:-1]).min() / pd.Timedelta(days=1)
+    # In UTC, an exchange's five weekdays may start on Sunday.
+    days = set(moments.day_of_week)
+    weekend_off = any(days.isdisjoint({first, first + 1}) for first in (4, 5))
+    return 0.9 < shortest < 1.1 and weekend_off
+
+
+def is_row_numbering(index: pd.Index) -> bool:
+    """Whether an index is only what is left of pandas' own row numbers."""
+    return index.name is None and is_integer_dtype(index.dtype)
+
+
+def is_default_index(index: pd.Index) -> bool:
+    return is_row_numbering(index) and index.equals(pd.RangeIndex(len(index)))

@@ -1,0 +1,146 @@
+"""Move the time column to the index, and keep dates and counters out of the variables."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Hashable, Mapping
+
+import numpy as np
+import pandas as pd
+
+from .forms import take_column, without_columns
+from .names import is_numbered, is_unnamed, listing, name_key, positions_of, quoted
+from .notes import caution
+from .stamps import find_gaps, holds_dates, is_row_numbering
+
+_TIME_NAME = re.compile(
+    r"(t|n|i|#|no|nr|id|idx|index|level0|row|obs|observation|time|times|timestamp|timepoint|date"
+    r"|datetime|day|week|month|year|hour|minute|second|seconds|sec|ms|tr|scan|volume|vol|frame"
+    r"|sample|trial|step|tick|beep|wave|visit|onset|epoch|counter)"
+    r"(id|no|nr|num|number|index|s|ms|sec)?\W*([(\[].*[)\]])?"
+)
+
+Frames = dict[Hashable, pd.DataFrame]
+
+
+def index_by_time(
+    frames: Mapping[Hashable, pd.DataFrame],
+    time: Hashable | None,
+    notes: list[str] | None = None,
+    from_files: bool = False,
+) -> Frames:
+    """Index each table by the named time column or, if none is named, by an evident one."""
+    indexed = dict(frames)
+    if time is not None:
+        for label, frame in frames.items():
+            stamps, rest = take_column(frame, time, label, "time")
+            indexed[label] = rest.set_axis(stamps.rename(str(stamps.name)), axis=0)
+    indexed = _without_saved_index(indexed, notes)
+    found = _time_like_columns(indexed, from_files)
+    if not found:
+        return indexed
+    if all(is_row_numbering(frame.index) for frame in indexed.values()):
+        for name in found:
+            if all(_column(frame, name).is_unique for frame in indexed.values()):
+                caution(
+                    f"Column {quoted(name)} holds dates or a counter, so it was taken as the "
+                    f'time and not as a variable. To confirm that, pass time="{name}".',
+                    notes,
+                )
+                return index_by_time(indexed, name, notes)
+    caution(f"Left out, as dates or counters and not variables: {listing(found)}.", notes)
+    return {
+        label: without_columns(frame, [positions_of(name, list(frame))[0] for name in found])
+        for label, frame in indexed.items()
+    }
+
+
+def _column(frame: pd.DataFrame, name: Hashable) -> pd.Series:
+    return frame.iloc[:, positions_of(name, list(frame))[0]]
+
+
+def _without_saved_index(frames: Frames, notes: list[str] | None) -> Frames:
+    """Turn the nameless first column that ``to_csv`` writes back into the index."""
+    saved: dict[Hashable, pd.Series] = {}
+    stripped = dict(frames)
+    for label, frame in frames.items():
+        while frame.shape[1] and is_unnamed(frame.columns[0]) and _is_index(frame.iloc[:, 0]):
+            saved[label], frame = frame.iloc[:, 0], frame.iloc[:, 1:]
+        stripped[label] = frame
+    usable = len(saved) == len(frames) and all(
+        is_row_numbering(frames[label].index) and (column.is_unique or holds_dates(column))
+        for label, column in saved.items()
+    )
+    if not usable:
+        if doubtful := [label for label, column in saved.items() if not column.is_unique]:
+            caution(f"Left out the first column of {listing(doubtful)}: it has no name.", notes)
+        return stripped
+    return {
+        label: frame.set_axis(_as_index(saved[label]), axis=0) for label, frame in stripped.items()
+    }
+
+
+def _is_index(column: pd.Series) -> bool:
+    return column.dtype.kind != "f" or _is_whole(column) or column.is_monotonic_increasing
+
+
+def _is_whole(column: pd.Series) -> bool:
+    return bool(column.notna().all() and (column.abs() < 2**53).all() and (column % 1 == 0).all())
+
+
+def _as_index(column: pd.Series) -> pd.Index:
+    whole = column.dtype.kind == "f" and _is_whole(column)
+    return pd.Index(column.astype("int64") if whole else column).rename(None)
+
+
+def _time_like_columns(frames: Frames, from_files: bool) -> list[Hashable]:
+    """The columns that hold dates in every table, then those that count its rows."""
+    if not frames:
+        return []
+    first = next(iter(frames.values()))
+    headerless = from_files and is_numbered(list(first))
+    dates, counters = [], []
+    for position, (name, dtype) in enumerate(first.dtypes.items()):
+        if dtype.kind not in "iuf":
+            dates.append(name)
+        elif _TIME_NAME.fullmatch(name_key(name)) or (headerless and position == 0):
+            counters.append(name)
+    return [
+        name
+        for names, fits in ((dates, holds_dates), (counters, _counts_rows))
+        for name in names
+        if all(
+            positions_of(name, list(frame)) and fits(_column(frame, name))
+            for frame in frames.values()
+        )
+    ]
+
+
+def _counts_rows(column: pd.Series) -> bool:
+    if column.dtype.kind not in "iuf":
+        return False
+    values = column.to_numpy(dtype=float, na_value=np.nan)
+    if len(values) < 3 or not np.isfinite(values).all() or not column.is_unique:
+        return False
+    return column.is_monotonic_increasing or find_gaps(pd.Index(np.sort(values))) is not None
+
+
+def mention_counters(
+    tables: list[np.ndarray], variables: tuple[str, ...], notes: list[str]
+) -> None:
+    """Warn of a counter whose name does not give it away: it may be a dose, so it stays."""
+    with np.errstate(invalid="ignore"):
+        steps = np.diff(tables[0], axis=0)
+        suspects = np.flatnonzero(~(steps <= 0).any(axis=0) | ~(steps >= 0).any(axis=0))
+    for j in suspects:
+        if all(_is_ramp(table[:, j]) for table in tables):
+            caution(
+                f"Column {quoted(variables[j])} moves in equal steps, like a counter, and was "
+                f'kept as a variable. If it is the time, pass time="{variables[j]}".',
+                notes,
+            )
+
+
+def _is_ramp(values: np.ndarray) -> bool:
+    steps = np.diff(values[np.isfinite(values)])
+    return len(steps) > 0 and np.isclose(steps, np.median(steps), rtol=0.01, atol=0).mean() > 0.6

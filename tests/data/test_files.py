@@ -1,0 +1,327 @@
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from icsl_plugin import read_population
+from icsl_plugin.data import limits
+from icsl_plugin.data.intake import as_population
+from icsl_plugin.errors import DataError, ICSLError, ICSLWarning
+
+pytestmark = pytest.mark.filterwarnings("error")
+NAMES = ("heart rate", "mood", "steps")
+
+
+def csv(table, **options):
+    return table.to_csv(**{"index": False, "lineterminator": "\n"} | options)
+
+
+def with_line(text, position, line):
+    lines = text.splitlines()
+    lines.insert(position, line)
+    return "\n".join(lines) + "\n"
+
+
+def european(table, thousands):
+    text = csv(table, sep=";", float_format="{:,.2f}".format)
+    return text.translate(str.maketrans({",": thousands, ".": ","}))
+
+
+def write(folder, frames, render=csv, suffix=".csv", encoding="utf-8"):
+    for name, frame in frames.items():
+        (folder / f"{name}{suffix}").write_bytes(render(frame).encode(encoding))
+    return folder
+
+
+def refusal_to_read(*arguments, **options):
+    with pytest.raises(DataError) as caught:
+        read_population(*arguments, **options)
+    return str(caught.value)
+
+
+STYLES = {
+    "clean": csv,
+    "tabs": lambda t: csv(t, sep="\t"),
+    "spaces": lambda t: csv(t, sep=" "),
+    "semicolons": lambda t: csv(t, sep=";"),
+    "decimal commas": lambda t: csv(t, sep=";", decimal=","),
+    "decimal commas and tabs": lambda t: csv(t, sep="\t", decimal=","),
+    "decimal commas and spaces": lambda t: csv(t, sep=" ", decimal=","),
+    "decimal commas in quotes": lambda t: csv(t, decimal=","),
+    "thousands commas": lambda t: csv(t, float_format="{:,.2f}".format),
+    "thousands points": lambda t: european(t, "."),
+    "thousands spaces": lambda t: european(t, "\N{NO-BREAK SPACE}"),
+    "typographic minus": lambda t: csv(t).replace("-", "\N{MINUS SIGN}"),
+    "BOM and CRLF": lambda t: "\ufeff" + csv(t, lineterminator="\r\n"),
+    "CR": lambda t: csv(t, lineterminator="\r"),
+    "all quoted": lambda t: csv(t, quoting=1),
+    "spaces around cells": lambda t: csv(t).replace(",", " , "),
+    "trailing separators": lambda t: csv(t, lineterminator=",\n"),
+    "blank lines": lambda t: "\n" + with_line(csv(t), 5, "  ") + "\n\n",
+    "rows of separators": lambda t: with_line(csv(t), 5, ",,") + ",,\n,,\n",
+    "title": lambda t: "Study 3, second wave\n\n" + csv(t),
+    "padded title": lambda t: "Study 3,,\n,,\n" + csv(t),
+    "export details": lambda t: "Exported,2024-01-31\nRate,100\n" + csv(t),
+    "group names above": lambda t: "body,mind,body\n" + csv(t),
+    "separator line": lambda t: "sep=;\n" + csv(t, sep=";"),
+    "comments": lambda t: "# made by hand\n" + with_line(csv(t), 4, "# second run"),
+    "saved index": lambda t: csv(t, index=True),
+    "index saved twice": lambda t: csv(t.rename_axis("Unnamed: 0").reset_index(), index=True),
+    "row names from R": lambda t: csv(t.set_axis(t.index + 1), index=True, index_label=False),
+}
+
+
+@pytest.mark.parametrize("style", STYLES)
+def test_files_in_any_style_give_the_clean_result(style, frames, tmp_path, assert_intact):
+    write(tmp_path, frames, STYLES[style])
+    population = assert_intact(read_population(tmp_path))
+    assert (population.individuals, population.variables) == (("Ann", "Bo", "Cy"), NAMES)
+    write(tmp_path, {"Ann": frames["Ann"], "Cy": frames["Cy"]})
+    assert assert_intact(read_population(tmp_path)).variables == NAMES
+
+
+@pytest.mark.parametrize("style", STYLES)
+def test_a_long_table_in_any_style_gives_the_clean_result(style, long, tmp_path, assert_intact):
+    write(
+        tmp_path,
+        {"long": long.sort_values("t", ascending=False, kind="stable").reset_index(drop=True)},
+        STYLES[style],
+    )
+    population = assert_intact(read_population(tmp_path / "long.csv", "SUBJECT", "t"))
+    assert (population.individuals, population.variables) == (("Ann", "Bo", "Cy"), NAMES)
+
+
+WRITERS = {
+    "a.1D": lambda t, path: np.savetxt(path, t, header="mean signal per region\nTR = 2"),
+    "b.txt": lambda t, path: path.write_text(t.to_string(header=False, index=False)),
+    "c.txt": lambda t, path: np.savetxt(path, t, header="x0 x1 x2"),
+    "d.CSV": lambda t, path: t.to_csv(path, header=False, index=False),
+    "e.csv": lambda t, path: pd.DataFrame(t.to_numpy()).to_csv(path),
+    "f.csv": lambda t, path: pd.DataFrame(t.to_numpy()).to_csv(path, index=False),
+    "g.npy": lambda t, path: np.save(path, t),
+    "h.xlsx": lambda t, path: t.to_excel(path, header=False, index=False),
+    "i.xlsx": lambda t, path: t.add_prefix("named ").to_excel(path, startrow=2, startcol=1),
+    "j.parquet": lambda t, path: (
+        t.add_prefix("named ").sample(frac=1, random_state=0).to_parquet(path)
+    ),
+}
+
+
+@pytest.mark.parametrize("ending", WRITERS)
+def test_every_format_gives_the_same_numbers(ending, frames, tmp_path, assert_intact):
+    for name, frame in frames.items():
+        WRITERS[ending](frame, tmp_path / f"{name}_{ending}")
+    variables = assert_intact(read_population(tmp_path)).variables
+    assert variables in (("x0", "x1", "x2"), tuple(f"named {name}" for name in NAMES))
+
+
+def test_one_sheet_per_individual(frames, tmp_path, assert_intact):
+    with pd.ExcelWriter(tmp_path / "study.xlsx") as book:
+        pd.DataFrame({"About": ["Wave 2", "See the protocol"]}).to_excel(
+            book, sheet_name="Notes", index=False
+        )
+        for name, frame in frames.items():
+            frame.to_excel(book, sheet_name=name, index=False)
+    with pytest.warns(ICSLWarning, match="'Notes'"):
+        data = read_population(tmp_path / "study.xlsx")
+    assert assert_intact(data).individuals == ("Ann", "Bo", "Cy")
+
+
+def test_one_array_for_everyone(frames, tmp_path, assert_intact):
+    np.save(tmp_path / "all.npy", np.array(list(frames.values())))
+    assert_intact(read_population(tmp_path / "all.npy"))
+
+
+def test_the_real_fmri_files_read_as_pandas_reads_them(real_data):
+    folder = real_data("fmri_rhyming")
+    population = as_population(read_population(folder))
+    expected = [pd.read_csv(path, sep="\t") for path in sorted(folder.glob("sub*"))]
+    np.testing.assert_allclose(population.tables, expected, rtol=1e-14)
+    assert population.variables == tuple(expected[0]) and population.notes == ()
+
+
+def test_a_folder_is_read_in_natural_order_past_its_clutter(frames, tmp_path, assert_intact):
+    folder = tmp_path / "study [2]"
+    (folder / "results").mkdir(parents=True)
+    write(folder, dict(zip(["s1", "s2", "s10"], frames.values(), strict=True)))
+    for name in (".DS_Store", "._s1.csv", "README.txt", "README", "notes.md", "~$s1.xlsx"):
+        (folder / name).write_bytes(b"\xff 1 2\n3 4")
+    assert assert_intact(read_population(folder)).individuals == ("s1", "s2", "s10")
+    assert list(read_population([folder / "s2.csv", folder / "README", folder / "s1.csv"])) == [
+        "s2",
+        "s1",
+    ]
+    (folder / "notes.txt").write_text("Scanned in 2024.\n")
+    (folder / "s3.xls").write_text("old")
+    with pytest.warns(ICSLWarning) as caught:
+        assert_intact(read_population(folder))
+    assert "'s3.xls'" in str(caught[0].message) and "'notes.txt'" in str(caught[1].message)
+
+
+def test_files_of_one_name_are_named_by_their_folders(frames, tmp_path, assert_intact):
+    for name, frame in frames.items():
+        (tmp_path / name / "func").mkdir(parents=True)
+        write(tmp_path / name / "func", {"rest": frame})
+    data = read_population(str(tmp_path / "*" / "func" / "*.csv"))
+    assert assert_intact(data).individuals == ("Ann", "Bo", "Cy")
+
+
+def test_an_individual_in_two_files_is_refused(frames, long, tmp_path):
+    write(write(tmp_path, frames), {"Bo": frames["Bo"]}, suffix=".txt")
+    assert "'Bo' is entered twice" in refusal_to_read(tmp_path)
+    write(tmp_path, {"wave1": long, "wave2": long[40:]})
+    assert "'Cy' is entered twice" in refusal_to_read(tmp_path / "wave*", "subject")
+
+
+@pytest.mark.parametrize(
+    ("labels", "expected"),
+    [(["7", "8", "10"], [7, 8, 10]), (["007", "07", "7"], None), (["NA", "1.10", "1.1"], None)],
+)
+def test_labels_of_individuals_survive(labels, expected, long, tmp_path):
+    write(tmp_path, {"long": long.assign(subject=np.repeat(labels, 20))})
+    assert list(read_population(tmp_path, "subject", "t")) == (expected or labels)
+
+
+@pytest.mark.parametrize("token", ["", "NA", "n/a", "null", " NULL ", "NaN", "#N/A"])
+@pytest.mark.parametrize("options", [{}, {"sep": ";", "decimal": ","}])
+def test_words_for_missing_are_missing(token, options, frames, tmp_path):
+    frames["Bo"].iloc[[0, 7], [0, 2]] = np.nan
+    data = read_population(write(tmp_path, frames, lambda t: csv(t, na_rep=token, **options)))
+    pd.testing.assert_frame_equal(data["Bo"], frames["Bo"], check_column_type=False)
+
+
+@pytest.mark.parametrize("rows", [[[], [4], []], [[0], [4], [19]]])
+def test_a_saved_row_of_nan_shifts_nothing(rows, frames, tmp_path):
+    for frame, own in zip(frames.values(), rows, strict=True):
+        frame.iloc[own] = np.nan
+    data = read_population(write(tmp_path, frames))
+    np.testing.assert_array_equal(list(data.values()), list(frames.values()))
+
+
+@pytest.mark.parametrize(
+    ("render", "words"),
+    [
+        (lambda t: with_line(csv(t), 1, "(bpm),(points),(count)"), "line 2"),
+        (lambda t: csv(pd.concat([t, t.sum().to_frame().T])), "totals"),
+        (lambda t: csv(t) + "Source: our own records\n", "line 22"),
+        (lambda t: csv(t.rename_axis("scan"), index=True), "taken as the time"),
+        (lambda t: csv(t, index=True, header=False), "taken as the time"),
+        (lambda t: csv(t.set_axis([1001, 1002, 2001], axis=1)), "taken as the header"),
+        (
+            lambda t: csv(
+                t.set_axis(pd.date_range("2024-01-31", periods=20, name="Date"))[::-1], index=True
+            ),
+            "'Date'",
+        ),
+    ],
+)
+def test_what_is_not_data_is_set_aside_with_a_word(render, words, frames, tmp_path, assert_intact):
+    with pytest.warns(ICSLWarning, match=words):
+        data = read_population(write(tmp_path, frames, render))
+    assert_intact(data)
+
+
+def test_regions_may_be_numbered_beside_a_time_column(frames, tmp_path, assert_intact):
+    write(
+        tmp_path, frames, lambda t: csv(t.set_axis([4, 7, 9], axis=1).rename_axis("t"), index=True)
+    )
+    assert assert_intact(read_population(tmp_path, time="t")).variables == ("4", "7", "9")
+    with pytest.warns(ICSLWarning, match="taken as the time"):
+        assert_intact(read_population(tmp_path))
+
+
+@pytest.mark.parametrize(
+    ("line", "words"),
+    [
+        ("1,about 3,2", "line 2, column 'mood': 'about 3' is text"),
+        ("1,2,3,4", "line 2 has 4 cells"),
+        ('1,"2,3', "line 2.*quotation"),
+        ('1,"2,5",3', "decimal mark"),
+        ("bpm,points,count", "lines 1 and 2 could both be the header"),
+    ],
+)
+def test_a_bad_line_is_named(line, words, frames, tmp_path):
+    write(write(tmp_path, frames), {"Bo": frames["Bo"]}, lambda t: with_line(csv(t), 1, line))
+    assert re.search(f"'Bo.csv'.*{words}", refusal_to_read(tmp_path))
+
+
+def test_decimal_commas_without_quotes_are_refused(frames, tmp_path):
+    write(tmp_path, frames, lambda t: csv(t).replace(".", ","))
+    assert "separator inside a value" in refusal_to_read(tmp_path)
+
+
+def test_duplicate_names_are_not_renamed_into_two_variables(frames, tmp_path, refusal):
+    write(tmp_path, frames, lambda t: csv(t).replace("steps", "mood"))
+    assert "more than one column called 'mood'" in refusal(read_population(tmp_path))
+
+
+@pytest.mark.parametrize(
+    ("text", "decimal", "value"),
+    [
+        ("a;b\n1.234;12\n987;15\n", ",", 1234),
+        ("a;b\n1.234;12\n987;15\n", ".", 1.234),
+        ('a,b\n"1,234",12\n987,15\n', ".", 1234),
+        ("a\tb\n1,234\t12\n987\t15\n", ",", 1.234),
+    ],
+)
+def test_an_ambiguous_number_takes_an_option(text, decimal, value, tmp_path):
+    write(tmp_path, {"one": text, "two": text}, str)
+    assert re.search("line 2, column 'a'.*decimal=", refusal_to_read(tmp_path))
+    assert read_population(tmp_path, decimal=decimal)["one"]["a"].tolist() == [value, 987]
+
+
+@pytest.mark.parametrize(("other", "value"), [("0,5", 1234), ("0.5", 1.234)])
+def test_other_columns_settle_an_ambiguous_number(other, value, tmp_path):
+    text = f"a;b\n1.234;{other}\n987;15\n"
+    assert read_population(write(tmp_path, {"one": text, "two": text}, str))["one"]["a"][0] == value
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
+def test_another_encoding_takes_the_option_that_the_error_names(
+    encoding, frames, tmp_path, assert_intact
+):
+    write(tmp_path, frames, lambda t: csv(t).replace("mood", "humeur é"), encoding=encoding)
+    assert re.search("'Ann.csv'.*encoding=", refusal_to_read(tmp_path))
+    assert "humeur é" in assert_intact(read_population(tmp_path, encoding=encoding)).variables
+    with pytest.raises(ICSLError, match="no encoding 'klingon'"):
+        read_population(tmp_path, encoding="klingon")
+
+
+def test_columns_can_be_excluded(frames, tmp_path, assert_intact, refusal):
+    write(tmp_path, frames, lambda t: csv(t.assign(Remarks="fine")))
+    assert "'Remarks'" in refusal(read_population(tmp_path))
+    assert_intact(read_population(tmp_path, exclude="remarks"))
+    assert "Cannot exclude 'remark'" in refusal_to_read(tmp_path, exclude=["remark"])
+
+
+def test_transposed_files_are_refused(frames, tmp_path, refusal):
+    write(tmp_path, frames, lambda t: csv(t.T, index=True))
+    assert "transposed" in refusal(read_population(tmp_path))
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".xlsx", ".parquet", ".npy", ".mat"])
+@pytest.mark.parametrize("content", [b"", b"just words\n", b"PK\x03\x04\xff\x00"])
+def test_a_damaged_file_is_named(suffix, content, frames, tmp_path):
+    good = list(write(tmp_path, frames).iterdir())
+    (tmp_path / f"bad{suffix}").write_bytes(content)
+    assert f"'bad{suffix}'" in refusal_to_read([*good, tmp_path / f"bad{suffix}"])
+
+
+def test_an_array_of_objects_is_not_unpickled(tmp_path):
+    np.save(tmp_path / "objects.npy", np.array([[{}, {}]], dtype=object))
+    assert "'objects.npy'" in refusal_to_read(tmp_path)
+
+
+def test_paths_that_lead_nowhere(tmp_path):
+    assert "no file or folder" in refusal_to_read(tmp_path / "*.csv")
+    assert "no data files" in refusal_to_read(tmp_path)
+    assert "Give a folder" in refusal_to_read([])
+
+
+def test_files_past_the_limits_are_refused(frames, tmp_path, monkeypatch):
+    write(tmp_path, frames)
+    monkeypatch.setattr(limits, "MAX_CELLS", 100)
+    assert "limit is 100" in refusal_to_read(tmp_path)
+    monkeypatch.setattr(limits, "MAX_FILE_BYTES", 50)
+    assert "limit is 50" in refusal_to_read(tmp_path)
