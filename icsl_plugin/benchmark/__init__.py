@@ -1,0 +1,1 @@
+"""`icsl benchmark`, and what the notebooks need to repeat the paper's experiments."""

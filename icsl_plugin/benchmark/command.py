@@ -1,0 +1,163 @@
+"""The command `icsl benchmark`. The suites load only when they run."""
+
+from __future__ import annotations
+
+import argparse
+import sys
+from importlib.util import find_spec
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ..errors import ICSLError
+from .methods import ICSL_LABELS, LABELS
+from .settings import ACCURACY, PAPER, SCALE
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+# Scale comes first: a new process's peak memory starts at that of the one that made it.
+_SETTINGS: dict[str, list[str]] = {
+    "scale": list(SCALE),
+    "speed": list(ACCURACY),
+    "accuracy": list(ACCURACY),
+    "paper": list(PAPER),
+    "calibration": [],
+}
+_SWEEP_METHODS = {
+    "accuracy": [*ICSL_LABELS, "direct-lingam", "multigroup", "pc", "boss"],
+    "paper": list(LABELS),
+}
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "suite",
+        nargs="?",
+        choices=[*_SETTINGS, "all"],
+        default="all",
+        help="scale: large populations; speed: against lingam; accuracy: against the peers; "
+        "paper: the sweep of its Figures 2 and 3; calibration: intervals and tests; "
+        "all (the default, about an hour of CPU time)",
+    )
+    parser.add_argument(
+        "--out",
+        type=Path,
+        default=Path("benchmark-results"),
+        metavar="DIR",
+        help="the folder for SUITE.csv (default: %(default)s); accuracy and paper resume from "
+        "what it holds, and the other suites measure afresh and replace their file",
+    )
+    parser.add_argument(
+        "--methods",
+        nargs="+",
+        choices=list(LABELS),
+        metavar="METHOD",
+        help=f"any of {', '.join(LABELS)}",
+    )
+    parser.add_argument("--settings", nargs="+", metavar="NAME", help="only these of the suite")
+    parser.add_argument(
+        "--seeds", type=int, metavar="N", help="use seeds 0 to N-1 (default: 10; speed: 3)"
+    )
+    parser.add_argument(
+        "--n-jobs",
+        type=int,
+        default=-1,
+        metavar="N",
+        help="processes for accuracy and paper, threads for scale (default: all cores)",
+    )
+    mode = parser.add_mutually_exclusive_group()
+    mode.add_argument(
+        "--recompute", action="store_true", help="replace the saved results of the chosen runs"
+    )
+    mode.add_argument("--report", action="store_true", help="print saved results; run nothing")
+
+
+def run(args: argparse.Namespace) -> int:
+    """Run the chosen suites and print their tables in Markdown."""
+    _check(args)
+    for suite in _SETTINGS if args.suite == "all" else [args.suite]:
+        path = args.out / f"{suite}.csv"
+        if not args.report:
+            args.out.mkdir(parents=True, exist_ok=True)
+            print(f"Running the {suite} suite; its results go to {path}", file=sys.stderr)
+        elif not path.exists():
+            raise ICSLError(f"{path} does not exist. Run the suite first, or give --out.")
+        report = _sweep if suite in _SWEEP_METHODS else _measurement
+        print(f"## {suite}\n\n{report(suite, path, args)}\n", flush=True)
+    return 0
+
+
+def _check(args: argparse.Namespace) -> None:
+    if args.seeds is not None and args.seeds < 1:
+        raise ICSLError(f"--seeds must be at least 1; got {args.seeds}.")
+    if args.n_jobs == 0:
+        raise ICSLError("--n-jobs must be a number of cores, or -1 for all; got 0.")
+    unused = {
+        "all": ["settings"],
+        "scale": ["methods", "seeds"],
+        "calibration": ["methods", "settings"],
+    }
+    for option in unused.get(args.suite, []):
+        if getattr(args, option):
+            raise ICSLError(f"--{option} does not apply to the suite {args.suite!r}.")
+    for setting in args.settings or []:
+        if setting not in _SETTINGS[args.suite]:
+            raise ICSLError(
+                f"The suite {args.suite!r} has no setting {setting!r}. "
+                f"Choose from {', '.join(_SETTINGS[args.suite])}."
+            )
+    if "jpcmci" in (args.methods or []) and not args.report and not find_spec("tigramite"):
+        raise ICSLError("J-PCMCI+ needs tigramite: pip install 'icsl_plugin[benchmark]'.")
+
+
+def _sweep(suite: str, path: Path, args: argparse.Namespace) -> str:
+    from .sweep import plan, read_results, run_sweep, select
+    from .tables import sweep_report
+
+    settings = args.settings or _SETTINGS[suite]
+    if args.report:
+        saved = read_results(path)
+        seeds = range(args.seeds) if args.seeds else saved["seed"].unique()
+        results = select(saved, plan(settings, args.methods or LABELS, seeds))
+        if results.empty:
+            raise ICSLError(f"{path} holds none of the chosen runs. Leave out --report.")
+        return sweep_report(results)
+    methods = args.methods or _SWEEP_METHODS[suite]
+    if "jpcmci" in methods and not find_spec("tigramite"):
+        print("Leaving out J-PCMCI+, which needs tigramite.", file=sys.stderr)
+        methods = [method for method in methods if method != "jpcmci"]
+    runs = plan(settings, methods, range(args.seeds or 10))
+    return sweep_report(run_sweep(runs, path, n_jobs=args.n_jobs, recompute=args.recompute))
+
+
+def _measurement(suite: str, path: Path, args: argparse.Namespace) -> str:
+    import pandas as pd
+
+    from .sweep import write_results
+    from .tables import markdown
+
+    if not args.report:
+        write_results(_measure(suite, args), path)
+    return markdown(pd.read_csv(path))
+
+
+def _measure(suite: str, args: argparse.Namespace) -> pd.DataFrame:
+    import pandas as pd
+
+    from . import calibration
+    from .scale import measure_scale
+    from .speed import measure_speed
+
+    if suite == "calibration":
+        return calibration.run(args.seeds or 10).round(4)
+    if suite == "scale":
+        return measure_scale(list(dict.fromkeys(args.settings or SCALE)), args.n_jobs)
+    tables = [
+        measure_speed(
+            setting,
+            args.methods or (["search"] if setting == "variables-30" else list(ICSL_LABELS)),
+            args.seeds or 3,
+        )
+        for setting in args.settings or ["laplace", "variables-30"]
+    ]
+    return pd.concat(tables)
