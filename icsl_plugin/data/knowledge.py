@@ -14,6 +14,8 @@ from ..core.constraints import Constraints
 from ..errors import KnowledgeError
 from .population import Population
 
+_PAIR_FIELDS = ("forbidden", "required", "forbidden_paths", "required_paths")
+
 
 @dataclass(frozen=True, repr=False)
 class Knowledge:
@@ -32,6 +34,8 @@ class Knowledge:
         Direct edges that must be present.
     tiers : sequence of sequences of str, optional
         Groups of variables, earliest first. No path leads from a tier to an earlier one.
+    forbidden_paths, required_paths : sequence of (cause, effect), optional
+        Directed paths, of any length, that must be absent or present, as in lingam.
 
     Examples
     --------
@@ -43,12 +47,14 @@ class Knowledge:
     forbidden: Sequence[tuple[Hashable, Hashable]] = ()
     required: Sequence[tuple[Hashable, Hashable]] = ()
     tiers: Sequence[Sequence[Hashable]] = ()
+    forbidden_paths: Sequence[tuple[Hashable, Hashable]] = ()
+    required_paths: Sequence[tuple[Hashable, Hashable]] = ()
 
     def __post_init__(self) -> None:
         # Tuples throughout, so that knowledge cannot change behind a fitted model.
         object.__setattr__(self, "exogenous", _as_tuple(self.exogenous))
         object.__setattr__(self, "tiers", tuple(map(_as_tuple, _as_tuple(self.tiers))))
-        for field in ("forbidden", "required"):
+        for field in _PAIR_FIELDS:
             pairs = tuple(map(_as_tuple, _as_tuple(getattr(self, field))))
             for pair in pairs:
                 if len(pair) != 2:
@@ -128,7 +134,8 @@ def _refuse_unknown(unknown: Sequence[Hashable], names: Sequence[str]) -> None:
 
 def _from_knowledge(prior: Knowledge, names: Sequence[str]) -> Constraints:
     by_name = {name: j for j, name in enumerate(names)}
-    groups = [prior.exogenous, *prior.forbidden, *prior.required, *prior.tiers]
+    pair_lists = [getattr(prior, field) for field in _PAIR_FIELDS]
+    groups = [prior.exogenous, *prior.tiers, *(pair for pairs in pair_lists for pair in pairs)]
     column, unknown = {}, []
     for label in dict.fromkeys(label for group in groups for label in group):
         if str(label) in by_name:
@@ -139,11 +146,10 @@ def _from_knowledge(prior: Knowledge, names: Sequence[str]) -> Constraints:
             unknown.append(label)
     _refuse_unknown(unknown, names)
 
-    forbidden, required, forbidden_paths, required_paths = np.zeros(
-        (4, len(names), len(names)), dtype=bool
-    )
+    matrices = np.zeros((4, len(names), len(names)), dtype=bool)
+    forbidden, required, forbidden_paths, required_paths = matrices
     forbidden[[column[label] for label in prior.exogenous]] = True
-    for matrix, pairs in ((forbidden, prior.forbidden), (required, prior.required)):
+    for matrix, pairs in zip(matrices, pair_lists, strict=True):
         for cause, effect in pairs:
             matrix[column[effect], column[cause]] = True
     earlier: list[int] = []
@@ -195,3 +201,10 @@ def _refuse_contradictions(constraints: Constraints, names: Sequence[str]) -> No
                 f"The prior knowledge both requires and forbids {kind} from {names[cause]!r} "
                 f"to {names[effect]!r}. Drop one of the two."
             )
+    steps = constraints.precedes.astype(float)
+    routeless = constraints.required_paths & constraints.forbidden_edges & (steps @ steps == 0)
+    for effect, cause in np.argwhere(routeless):
+        raise KnowledgeError(
+            f"The prior knowledge requires a path from {names[cause]!r} to {names[effect]!r} "
+            "but forbids the direct edge. Require the steps of another route, or drop one of the two."
+        )

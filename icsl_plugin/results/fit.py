@@ -39,6 +39,10 @@ class Fit:
         """(m, p, p) strengths free of units: standard deviations of effect per one of cause."""
         return self.estimate.adjacency * self.spreads[:, None, :] / self.spreads[:, :, None]
 
+    @cached_property
+    def edge_frequency(self) -> np.ndarray:
+        return (self.estimate.adjacency != 0).mean(axis=0)
+
     def position(self, individual: Hashable) -> int:
         try:
             return self.population.individuals.index(individual)
@@ -55,6 +59,8 @@ class Fit:
             feature_names_in_=self.names,
             undecided_=self.estimate.undecided[position].copy(),
             standard_errors_=self.estimate.standard_errors[position].copy(),
+            _standardised=self.standardised[position],
+            _population_frequency=self.edge_frequency,
         )
 
     def consensus(
@@ -77,25 +83,26 @@ class Fit:
         merit = present.sum(axis=0) + size / (1 + size)
         kept = self.options.constraints.enforce(elected, merit)
         if warn and (elected & ~kept).any():
-            dropped = (f"{self.names[c]} → {self.names[e]}" for e, c in np.argwhere(elected & ~kept))
+            dropped = (
+                f"{self.names[c]} → {self.names[e]}" for e, c in np.argwhere(elected & ~kept)
+            )
             warnings.warn(
                 "The vote formed a cycle or a forbidden path, so the consensus leaves out its "
                 f"weakest edge: {', '.join(dropped)}. The individuals' graphs are unchanged.",
                 ICSLWarning,
                 stacklevel=3,
             )
-        strengths = np.zeros_like(frequency)
-        for effect, cause in np.argwhere(kept):
-            strengths[effect, cause] = _typical_strength(adjacency, effect, cause)
         doubts = self.estimate.undecided[chosen].sum(axis=0)
         mean_place = np.argsort(self.estimate.orders[chosen], axis=1).mean(axis=0)
         return Graph(
             name=name,
-            adjacency_matrix_=strengths,
+            adjacency_matrix_=_typical_strengths(adjacency, kept),
             causal_order_=causal_order(kept, mean_place).tolist(),
             feature_names_in_=self.names,
             undecided_=kept & (2 * doubts > present.sum(axis=0)),
             edge_frequency_=frequency,
+            _standardised=_typical_strengths(self.standardised[chosen], kept),
+            _population_frequency=self.edge_frequency,
         )
 
     def edges(self) -> pd.DataFrame:
@@ -127,11 +134,17 @@ class Fit:
         return residuals - np.nanmean(residuals, axis=0)
 
 
-def _typical_strength(adjacency: np.ndarray, effect: int, cause: int) -> float:
-    values = adjacency[:, effect, cause]
-    if not values.any():
-        # The edge only closes a required path, so it carries that path's total effect.
-        values = np.linalg.inv(np.eye(adjacency.shape[1]) - adjacency)[:, effect, cause]
-    values = values[values != 0]
+def _typical_strengths(adjacency: np.ndarray, edges: np.ndarray) -> np.ndarray:
+    """The median strength of each of `edges`, over the individuals that have it."""
+    values = adjacency[:, edges]
+    if (unheld := ~values.any(axis=0)).any():
+        # Such an edge only closes a required path, so it carries that path's total effect.
+        totals = np.linalg.inv(np.eye(len(edges)) - adjacency)
+        values[:, unheld] = totals[:, edges][:, unheld]
+    counts, each = np.count_nonzero(values, axis=0), np.arange(values.shape[1])
+    ranked = np.sort(np.where(values == 0, np.nan, values), axis=0)
+    lower, upper = ranked[(counts - 1) // 2, each], ranked[counts // 2, each]
+    strengths = np.zeros(edges.shape)
     # Opposite strengths can have a median of zero, which would erase the edge.
-    return float(np.median(values) or values.max())
+    strengths[edges] = np.where(lower == -upper, upper, (lower + upper) / 2)
+    return strengths

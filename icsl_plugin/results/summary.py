@@ -33,12 +33,19 @@ class Summary:
         width = max(map(len, arrows), default=0)
         for arrow, edge in zip(arrows, shown.itertuples(), strict=True):
             doubt = "  direction undecided" if edge.undecided else ""
-            lines.append(f"  {arrow:<{width}}  {edge.strength:>+9.3g}  {edge.frequency:4.0%}{doubt}")
+            lines.append(
+                f"  {arrow:<{width}}  {edge.strength:>+9.3g}  {edge.frequency:4.0%}{doubt}"
+            )
         if not arrows:
             lines.append("  no edges")
         if hidden := len(self._consensus) - len(shown):
             lines.append(f"  and {hidden} more: see consensus().edges()")
         return "\n".join(lines)
+
+    def _repr_html_(self) -> str:
+        from ..drawing.cards import summary_html
+
+        return summary_html(self._title, self._statements, self._consensus)
 
     def __contains__(self, text: str) -> bool:
         return text in " ".join(repr(self).split())
