@@ -28,6 +28,7 @@ _PLAIN_SETTINGS = (
     "progress",
     "apply_prior_knowledge_softly",
 )
+_KNOWLEDGE = ("exogenous", "forbidden", "required", "tiers", "forbidden_paths", "required_paths")
 # Type and axes: individuals m, variables p, lags k, moments n, and r rows of all tables.
 _ARRAYS = {
     "data": ("float64", "rp"),
@@ -191,13 +192,8 @@ def _pack_knowledge(prior: Any, population: Population) -> dict[str, Any] | None
     if is_background_knowledge(prior):
         prior = from_background_knowledge(prior, population)
     if isinstance(prior, Knowledge):
-        return {
-            "kind": "knowledge",
-            "exogenous": encode_labels(prior.exogenous),
-            "forbidden": encode_labels(prior.forbidden),
-            "required": encode_labels(prior.required),
-            "tiers": encode_labels(prior.tiers),
-        }
+        fields = {field: encode_labels(getattr(prior, field)) for field in _KNOWLEDGE}
+        return {"kind": "knowledge", **fields}
     # JSON has no NaN; to lingam it means "unknown", as -1 does.
     values = np.nan_to_num(np.array(prior, dtype=float), nan=-1).tolist()
     if isinstance(prior, pd.DataFrame) and not isinstance(prior.columns, pd.RangeIndex):
@@ -214,5 +210,4 @@ def _unpack_knowledge(stored: dict[str, Any] | None) -> Any:
     if stored["kind"] == "frame":
         effects, causes = decode_index(stored["effects"]), decode_index(stored["causes"])
         return pd.DataFrame(stored["values"], index=effects, columns=causes)
-    fields = ("exogenous", "forbidden", "required", "tiers")
-    return Knowledge(**{field: decode_labels(stored[field]) for field in fields})
+    return Knowledge(**{field: decode_labels(stored[field]) for field in _KNOWLEDGE})

@@ -1,0 +1,207 @@
+import datetime as dt
+import io
+import json
+import pickle
+import zipfile
+from decimal import Decimal
+from pathlib import Path
+from uuid import UUID
+
+import numpy as np
+import pandas as pd
+import pytest
+from causallearn.graph.GraphNode import GraphNode
+from causallearn.utils.PCUtils.BackgroundKnowledge import BackgroundKnowledge
+from sklearn.base import clone
+
+from icsl_plugin import ICSL, Knowledge, load
+from icsl_plugin.datasets import make_population
+from icsl_plugin.errors import ICSLWarning, ModelFileError
+from icsl_plugin.results import stored_labels
+
+NAMES = ["a", "b", "温度"]
+
+
+@pytest.fixture(scope="module")
+def frames():
+    return [pd.DataFrame(table, columns=NAMES) for table in make_population(3, 80, 3).data]
+
+
+@pytest.fixture
+def saved(frames, tmp_path):
+    ICSL().fit(frames).save(tmp_path / "model.icsl")
+    return tmp_path / "model.icsl"
+
+
+def reopened(model, folder):
+    model.save(folder / "model")
+    return load(folder / "model")
+
+
+def through_json(stored):
+    return json.loads(json.dumps(stored, allow_nan=False))
+
+
+def rewrite(path, name, change):
+    with zipfile.ZipFile(path) as archive:
+        members = {member: archive.read(member) for member in archive.namelist()}
+    with zipfile.ZipFile(path, "w") as archive:
+        for member, content in (members | {name: change(members[name])}).items():
+            archive.writestr(member, content)
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {},
+        {"method": "shica", "n_jobs": 1, "random_state": np.int64(4)},
+        {"aligned": False, "lags": 2, "sparsity": 0.5, "missing": "drop", "progress": False},
+    ],
+)
+def test_everything_survives(frames, tmp_path, settings):
+    model = ICSL(**settings).fit(dict(zip(["x", 2, ("y", 1)], frames, strict=True)))
+    copy = reopened(model, tmp_path)
+    assert copy.get_params() == model.get_params()
+    assert vars(copy).keys() == vars(model).keys()
+    for name in vars(model).keys() - {"_fit"}:
+        np.testing.assert_equal(getattr(copy, name), getattr(model, name))
+    for part in ("population", "estimate"):
+        np.testing.assert_equal(*(vars(getattr(each._fitted, part)) for each in (copy, model)))
+    assert repr(copy.summary()) == repr(model.summary())
+    assert repr(copy.diagnose()) == repr(model.diagnose())
+    pd.testing.assert_frame_equal(*(each.bootstrap(n_sampling=2).edges() for each in (copy, model)))
+
+
+def test_a_random_state_object_survives(frames, tmp_path):
+    model = ICSL(random_state=np.random.RandomState(5)).fit(frames)
+    assert reopened(model, tmp_path).random_state.rand() == model.random_state.rand()
+
+
+@pytest.mark.parametrize(
+    "prior",
+    [
+        Knowledge(exogenous=["b"], forbidden=[(0, 2)], required=[("b", "a")], tiers=[["b"], ["a"]]),
+        Knowledge(forbidden_paths=[("a", "温度")], required_paths=[("b", "a")]),
+        np.array([[-1, 1, np.nan], [0, -1, -1], [0, -1, -1]]),
+        pd.DataFrame([[-1, 0], [1, -1]], index=["b", "a"], columns=["b", "a"]),
+        BackgroundKnowledge().add_required_by_node(GraphNode("b"), GraphNode("a")),
+    ],
+    ids=["knowledge", "paths", "matrix", "frame", "background"],
+)
+def test_knowledge_survives(frames, tmp_path, prior):
+    model = ICSL(prior_knowledge=prior).fit(frames)
+    copy = reopened(model, tmp_path)
+    expected = model._fitted.options.constraints
+    assert expected.precedes[0, 1]
+    for other in (copy, clone(copy).fit(frames)):
+        for field in ("forbidden_edges", "required_edges", "forbidden_paths", "required_paths"):
+            kept = getattr(other._fitted.options.constraints, field)
+            np.testing.assert_array_equal(kept, getattr(expected, field))
+
+
+@pytest.mark.parametrize(
+    "label",
+    [
+        *("7", 7, 2**70, 7.0, float("inf"), True, None, b"\xff", ("a", (1, 2.5))),
+        *(np.int32(7), np.uint64(2**63), np.float32(0.1), np.float64(0.1), np.False_),
+        *(np.datetime64("2020-03-01"), np.timedelta64(3, "D")),
+        *(dt.date(2020, 3, 1), dt.time(9, 30), dt.timedelta(1, 2, 3)),
+        dt.datetime(2020, 3, 1, 9, 30),
+        dt.datetime(2020, 3, 1, tzinfo=dt.timezone(dt.timedelta(hours=5.5))),
+        pd.Timestamp("2020-10-25 00:30:00.000000001", tz="UTC").tz_convert("Europe/Paris"),
+        *(pd.Timedelta(seconds=1.5), pd.Period("2020Q1"), pd.Interval(1, 2.5)),
+        *(Decimal("0.1"), Path("a/b.csv"), UUID(int=5)),
+    ],
+    ids=repr,
+)
+def test_labels_keep_their_value_and_type(label):
+    copy = stored_labels.decode_label(through_json(stored_labels.encode_label(label)))
+    assert (copy, type(copy), str(copy)) == (label, type(label), str(label))
+
+
+def test_a_label_of_unknown_type_becomes_text_with_a_warning():
+    with pytest.warns(ICSLWarning, match="complex"):
+        assert stored_labels.encode_label(1j) == "1j"
+
+
+@pytest.mark.parametrize(
+    "index",
+    [
+        pd.RangeIndex(5, 9, name="t"),
+        pd.Index([0.5, 1], dtype="float32"),
+        pd.Index(["a", "b"]),
+        pd.date_range("2020-10-25", periods=5, freq="h", tz="Europe/Paris", name="when"),
+        pd.date_range("2020", periods=3, tz="UTC", unit="s"),
+        pd.period_range("2020", periods=3, freq="M"),
+        pd.timedelta_range(0, periods=3, freq="2s"),
+        pd.MultiIndex.from_product([["a", "b"], [1, 2]], names=["run", "scan"]),
+    ],
+    ids=lambda index: str(index.dtype),
+)
+def test_time_indexes_survive(index):
+    copy = stored_labels.decode_index(through_json(stored_labels.encode_index(index)))
+    assert (copy.names, copy.dtype, list(copy)) == (index.names, index.dtype, list(index))
+
+
+def test_a_failed_save_leaves_the_old_file(saved, monkeypatch):
+    before, model = saved.read_bytes(), load(saved)
+
+    def full_disk(*args, **kwargs):
+        raise OSError("No space left on device")
+
+    monkeypatch.setattr(np, "save", full_disk)
+    with pytest.raises(OSError, match="No space"):
+        model.save(saved)
+    assert saved.read_bytes() == before
+    assert list(saved.parent.iterdir()) == [saved]
+
+
+@pytest.mark.parametrize("share", [0.01, 0.5, 0.999])
+def test_a_truncated_file_is_named_as_such(saved, share):
+    content = saved.read_bytes()
+    saved.write_bytes(content[: int(share * len(content))])
+    with pytest.raises(ModelFileError, match="model.icsl is truncated or damaged"):
+        load(saved)
+
+
+def test_a_flipped_byte_is_noticed_or_harmless(saved):
+    content, expected, noticed = saved.read_bytes(), load(saved)._fitted, 0
+    for place in range(0, len(content), 97):
+        saved.write_bytes(content[:place] + bytes([content[place] ^ 255]) + content[place + 1 :])
+        try:
+            fit = load(saved)._fitted
+        except ModelFileError:
+            noticed += 1
+        else:
+            np.testing.assert_equal(vars(fit.estimate), vars(expected.estimate))
+            np.testing.assert_equal(fit.population.tables, expected.population.tables)
+    assert noticed > len(content) // 97 / 2
+
+
+def test_foreign_files_are_named_as_such(tmp_path):
+    np.savez(tmp_path / "arrays.npz", a=np.ones(3))
+    (tmp_path / "table.csv").write_text("a,b\n1,2\n")
+    (tmp_path / "model.pkl").write_bytes(pickle.dumps(ICSL()))
+    (tmp_path / "empty").touch()
+    for path in tmp_path.iterdir():
+        with pytest.raises(ModelFileError, match="not a saved ICSL model"):
+            load(path)
+    with pytest.raises(FileNotFoundError):
+        load(tmp_path / "absent")
+
+
+def test_a_newer_file_asks_for_an_upgrade(saved):
+    rewrite(saved, "model.json", lambda text: json.dumps(json.loads(text) | {"version": 2}))
+    with pytest.raises(ModelFileError, match="version 2.*Upgrade"):
+        load(saved)
+
+
+@pytest.mark.parametrize(
+    ("array", "message"), [(np.zeros((3, 2, 2)), "shape"), (np.array([{}]), "allow_pickle")]
+)
+def test_a_misshapen_or_pickled_array_is_refused(saved, array, message):
+    buffer = io.BytesIO()
+    np.save(buffer, array)
+    rewrite(saved, "adjacency.npy", lambda _: buffer.getvalue())
+    with pytest.raises(ModelFileError, match=message):
+        load(saved)
