@@ -12,6 +12,7 @@ from . import limits
 from .names import listing, quoted
 from .population import Population
 from .rows import Request
+from .stamps import is_default_index
 
 _ROUNDING = 1e-13  # a range below this share of the values is rounding error
 _COLLINEAR = 1e-10  # smallest eigenvalue of a correlation matrix that counts as positive
@@ -27,7 +28,7 @@ def blank_incomplete_rows(
     def first_of(marked: np.ndarray) -> str:
         row, column = np.argwhere(marked)[0]
         place = f"row {row} (from 0)"
-        if index[row : row + 1].tolist() != [row] or index.name is not None:
+        if not is_default_index(index):
             place = f"the row with {index.name or 'index'} {quoted(index[row])}"
         return f"column {quoted(variables[column])}, {place}"
 

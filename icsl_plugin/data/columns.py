@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Hashable, Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -171,19 +171,28 @@ def _column_as_numbers(column: pd.Series, where: str, may_be_transposed: bool) -
     values = np.full(len(column), np.nan)
     cells = column.to_numpy(dtype=object)
     for row in np.flatnonzero(column.notna()):
-        try:
-            values[row] = float(complex(cells[row]) if np.iscomplexobj(cells[row]) else cells[row])
-        except (TypeError, ValueError, OverflowError):
+        if (number := _as_real(cells[row])) is None:
             kind = "text" if isinstance(cells[row], str) else f"a {type(cells[row]).__name__}"
             advice = "Correct the value, or leave the column out."
-            if column.astype(str).nunique() == 1 and kind == "text":
+            if kind == "text" and column.astype(str).nunique() == 1:
                 advice = (
-                    f'Leave it out or, if it names the individual, pass individual="{column.name}".'
+                    f'If it names the individual, pass individual="{column.name}"; '
+                    "otherwise leave the column out."
                 )
             elif may_be_transposed:
                 advice += f" Or is the table transposed? {_TURN}"
             raise DataError(
                 f"{where} holds {kind} where a real number is needed: {quoted(cells[row])} in "
                 f"row {quoted(column.index[row])}. {advice}"
-            ) from None
+            )
+        values[row] = number
     return values
+
+
+def _as_real(cell: Any) -> float | None:
+    if isinstance(cell, np.complexfloating):  # numpy would discard the imaginary part
+        return None
+    try:
+        return float(cell)
+    except (TypeError, ValueError, OverflowError):
+        return None

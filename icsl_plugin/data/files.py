@@ -66,7 +66,7 @@ def read_population(
     """
     if decimal not in (None, ".", ","):
         raise ICSLError(f"decimal must be '.' or ','; got {decimal!r}.")
-    excluded = [exclude] if isinstance(exclude, str | int) else list(exclude)
+    excluded: list[Hashable] = [exclude] if isinstance(exclude, str | int) else list(exclude)
     reading = Reading(individual, time, excluded, encoding, decimal)
     files = find_files(paths_or_folder)
     sheets = _read_files(files, reading)
@@ -95,7 +95,8 @@ def read_population(
 
 def _read_files(files: dict[str, Path], reading: Reading) -> Sheets:
     sheets: Sheets = {}
-    cells, prose = 0, []
+    prose: list[str] = []
+    cells = 0
     for name, path in files.items():
         try:
             found = read_sheets(path, reading)

@@ -6,7 +6,7 @@ import os
 from collections import Counter
 from collections.abc import Hashable, Iterable, Mapping
 from itertools import islice
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -16,7 +16,7 @@ from . import limits
 from .names import is_numbered, listing, name_key, positions_of, quoted
 from .notes import caution
 
-Table = np.ndarray | pd.DataFrame
+Table: TypeAlias = np.ndarray | pd.DataFrame
 
 _FORMS = (
     "Give a list or dict with one (rows, variables) table per individual, a 3-D array, or a "

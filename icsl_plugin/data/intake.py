@@ -37,10 +37,11 @@ def as_population(
     if isinstance(X, Population):
         limits.check_matrices(len(X.tables), len(X.variables), lags)
         population = _ready_for_lags(X, request) if lags else X
-    else:
-        population = _gather(X, individual, time, request)
+        check_population(population, request)
+        return population
+    population = _gather(X, individual, time, request)
     check_population(population, request)
-    return population
+    return mention_counters(population)
 
 
 def _gather(
@@ -74,7 +75,6 @@ def _gather(
         affected = listing(label for label, count in dropped.items() if count)
         notes.append(f"Rows left out for missing values: {sum(dropped.values())}, in {affected}.")
     tables, times = match_rows(tables, indexes, labels, request, notes)
-    mention_counters(tables, columns.variables, notes)
     return Population(tuple(tables), labels, columns.variables, columns.named, times, tuple(notes))
 
 

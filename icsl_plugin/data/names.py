@@ -27,12 +27,12 @@ def is_unnamed(label: Hashable) -> bool:
 
 def is_numbered(labels: Sequence[Hashable]) -> bool:
     """Whether the labels are the 0, 1, 2, ... of a table that has no header."""
-    return all(label == position for position, label in enumerate(labels))
+    return all(label in {position} for position, label in enumerate(labels))
 
 
 def positions_of(name: Hashable, labels: Sequence[Hashable]) -> list[int]:
     """Where `name` is among the labels. The exact spelling wins over a loose one."""
-    if exact := [j for j, label in enumerate(labels) if label == name]:
+    if exact := [j for j, label in enumerate(labels) if label in {name}]:
         return exact
     key = name_key(name)
     if is_numbered(labels):

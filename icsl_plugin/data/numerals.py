@@ -71,6 +71,9 @@ def read_numbers(
     numbers = {}
     for name, cells in columns.items():
         mark = decimal or proven[name] or (next(iter(marks)) if len(marks) == 1 else None)
+        if mark and (quick := _read_ungrouped(texts[name], mark)) is not None:
+            numbers[name] = quick
+            continue
         numbers[name] = values = np.full(len(cells), np.nan)
         for row, (cell, text) in enumerate(zip(cells, texts[name], strict=True)):
             if not isinstance(cell, str):
@@ -89,6 +92,17 @@ def _read_plain(cells: np.ndarray) -> np.ndarray:
         return cells.astype(float)
     except ValueError:
         return np.array([np.nan if is_missing(cell) else float(cell) for cell in cells])
+
+
+def _read_ungrouped(texts: list[str], mark: str) -> np.ndarray | None:
+    """The common case at speed: nothing missing, and no separators of thousands."""
+    joined = ";".join(texts)
+    if (mark == "," and "." in joined) or joined.count(";") >= len(texts):
+        return None
+    try:
+        return np.array(joined.replace(mark, ".").split(";"), dtype=float)
+    except ValueError:
+        return None
 
 
 def _has_mark(text: str) -> bool:

@@ -44,7 +44,7 @@ def holds_dates(values: pd.Series | pd.Index) -> bool:
         return True
     if is_numeric_dtype(values.dtype):
         return False
-    sample = pd.Series(values.array[:20]).dropna()
+    sample = pd.Series(values.take(range(min(len(values), 20))).tolist(), dtype=object).dropna()
     return sum(is_date_text(str(value)) for value in sample) > len(sample) / 2
 
 
@@ -56,10 +56,10 @@ def build_timeline(stamps: pd.Index, owner_of: Callable[[int], str]) -> Timeline
     if isinstance(stamps, pd.MultiIndex):
         places, pairs = pd.factorize(stamps, sort=True)
         return Timeline(pd.Index([" ".join(map(str, pair)) for pair in pairs]), places, True)
-    if stamps.hasnans:
+    blank = stamps.isna() | (stamps.isin([np.inf, -np.inf]) if stamps.dtype.kind == "f" else False)
+    if blank.any():
         raise DataError(
-            f"{owner_of(int(stamps.isna().argmax()))} has no time stamp. "
-            "Fill it in, or remove the row."
+            f"{owner_of(int(blank.argmax()))} has no time stamp. Fill it in, or remove the row."
         )
     if isinstance(stamps, pd.CategoricalIndex):
         if stamps.dtype.ordered and not is_numeric_dtype(stamps.dtype.categories):
@@ -77,7 +77,7 @@ def build_timeline(stamps: pd.Index, owner_of: Callable[[int], str]) -> Timeline
 
 def _sorted(stamps: pd.Index) -> Timeline:
     places, moments = pd.factorize(stamps, sort=True)
-    if is_float_dtype(moments.dtype) and len(moments) > 1 and np.isfinite(moments).all():
+    if is_float_dtype(moments.dtype) and len(moments) > 1:
         # 3 * 0.1 and 0.3 are one moment.
         steps = np.diff(moments.to_numpy(dtype=float))
         own_steps = np.abs(np.diff(stamps.to_numpy(dtype=float)))

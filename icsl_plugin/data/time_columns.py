@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Hashable, Mapping
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -11,13 +12,14 @@ import pandas as pd
 from .forms import take_column, without_columns
 from .names import is_numbered, is_unnamed, listing, name_key, positions_of, quoted
 from .notes import caution
+from .population import Population
 from .stamps import find_gaps, holds_dates, is_row_numbering
 
 _TIME_NAME = re.compile(
-    r"(t|n|i|#|no|nr|id|idx|index|level0|row|obs|observation|time|times|timestamp|timepoint|date"
+    r"(t|ts|n|i|#|no|nr|id|idx|index|level0|row|obs|observation|time|times|timestamp|timepoint|date"
     r"|datetime|day|week|month|year|hour|minute|second|seconds|sec|ms|tr|scan|volume|vol|frame"
     r"|sample|trial|step|tick|beep|wave|visit|onset|epoch|counter)"
-    r"(id|no|nr|num|number|index|s|ms|sec)?\W*([(\[].*[)\]])?"
+    r"(id|no|nr|num|number|index|ms|sec)?\W*([(\[].*[)\]])?"
 )
 
 Frames = dict[Hashable, pd.DataFrame]
@@ -125,22 +127,23 @@ def _counts_rows(column: pd.Series) -> bool:
     return column.is_monotonic_increasing or find_gaps(pd.Index(np.sort(values))) is not None
 
 
-def mention_counters(
-    tables: list[np.ndarray], variables: tuple[str, ...], notes: list[str]
-) -> None:
+def mention_counters(population: Population) -> Population:
     """Warn of a counter whose name does not give it away: it may be a dose, so it stays."""
-    with np.errstate(invalid="ignore"):
-        steps = np.diff(tables[0], axis=0)
-        suspects = np.flatnonzero(~(steps <= 0).any(axis=0) | ~(steps >= 0).any(axis=0))
-    for j in suspects:
-        if all(_is_ramp(table[:, j]) for table in tables):
-            caution(
-                f"Column {quoted(variables[j])} moves in equal steps, like a counter, and was "
-                f'kept as a variable. If it is the time, pass time="{variables[j]}".',
-                notes,
-            )
-
-
-def _is_ramp(values: np.ndarray) -> bool:
-    steps = np.diff(values[np.isfinite(values)])
-    return len(steps) > 0 and np.isclose(steps, np.median(steps), rtol=0.01, atol=0).mean() > 0.6
+    climbing = ranking = np.ones(len(population.variables), dtype=bool)
+    for table in population.tables:
+        rows = table[~np.isnan(table[:, 0])]
+        steps, spacing = np.diff(rows, axis=0), np.diff(np.sort(rows, axis=0), axis=0)
+        climbing = climbing & ((steps > 0).all(axis=0) | (steps < 0).all(axis=0))
+        ranking = ranking & ((spacing < 1.01 * spacing.min(axis=0)).mean(axis=0) > 0.6)
+        if not (climbing | ranking).any():
+            return population
+    notes = list(population.notes)
+    # If most columns are evenly spaced, they are ranks.
+    for j in np.flatnonzero(climbing if ranking.mean() > 0.5 else climbing | ranking):
+        name = population.variables[j]
+        caution(
+            f"Column {quoted(name)} looks like a counter or a clock, and was kept as a variable. "
+            f'If it is the time, pass time="{name}".',
+            notes,
+        )
+    return replace(population, notes=tuple(notes))

@@ -188,10 +188,15 @@ def test_further_dates_and_counters_are_left_out_with_a_word(long, assert_intact
         assert_intact(table, individual="subject", time="t")
 
 
-def test_a_ramp_with_another_name_stays_with_a_word(frames):
-    with pytest.warns(ICSLWarning, match="'dose' moves in equal steps"):
-        population = as_population({key: t.assign(dose=range(20)) for key, t in frames.items()})
+@pytest.mark.parametrize("dose", [range(20), np.arange(20) ** 2, np.arange(20) * 7 % 20])
+def test_a_counter_with_another_name_stays_with_a_word(dose, frames):
+    with pytest.warns(ICSLWarning, match="'dose' looks like a counter"):
+        population = as_population({key: t.assign(dose=dose) for key, t in frames.items()})
     assert population.variables[-1] == "dose"
+
+
+def test_ranks_are_no_counters(frames):
+    assert as_population([frame.rank() for frame in frames.values()]).notes == ()
 
 
 def test_a_measurement_called_time_is_a_variable(frames, assert_intact):

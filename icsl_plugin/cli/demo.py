@@ -1,0 +1,76 @@
+"""``icsl demo``: graphs learned from the Sachs data, scored against the published network."""
+
+from __future__ import annotations
+
+import argparse
+import textwrap
+from typing import TYPE_CHECKING
+
+from .messages import warnings_afterwards
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from ..results.graph import Graph
+
+_WIDTH = 96
+_INTRODUCTION = (
+    "Sachs et al. (2005): 11 signalling proteins, measured in single cells under 9 experimental "
+    "conditions. Each condition is one individual, and gets a graph of its own."
+)
+_CAVEAT = (
+    "These data are hard. The rows are different cells, so there is no shared environment to "
+    "orient edges by, and many published edges show only between conditions, not within one. "
+    "The ICSL paper reports a directed F1 of about 0.7 here, which we could not reproduce."
+)
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """The demo has no options."""
+
+
+def run(args: argparse.Namespace) -> int:
+    from .. import ICSL, datasets, metrics
+
+    print(textwrap.fill(_INTRODUCTION, _WIDTH), end="\n\n", flush=True)
+    sachs = datasets.load_sachs()
+    with warnings_afterwards():
+        model = ICSL().fit(sachs.data)
+        consensus = model.consensus()
+    print(model.summary(), end="\n\n")
+
+    print("Each condition's graph (-?> marks a direction that the data cannot decide):")
+    for condition in model.individuals_:
+        arrows = ", ".join(_arrows(model[condition])) or "no edges"
+        print(textwrap.fill(f"  {condition:<9} {arrows}", _WIDTH, subsequent_indent=" " * 12))
+
+    truth = sachs.truth
+    assert truth is not None
+    print(f"\nThe consensus against the published network of {truth.to_numpy().sum()} edges:")
+    for verdict, arrows in _verdicts(consensus, truth).items():
+        print(textwrap.fill(f"  {verdict:<9} {arrows}", _WIDTH, subsequent_indent=" " * 12))
+    for kind, skeleton in (("directed", False), ("skeleton", True)):
+        print(
+            f"  {kind:<9} precision {metrics.precision(truth, consensus, skeleton=skeleton):.2f}, "
+            f"recall {metrics.recall(truth, consensus, skeleton=skeleton):.2f}, "
+            f"F1 {metrics.f1(truth, consensus, skeleton=skeleton):.2f}, "
+            f"SHD {metrics.shd(truth, consensus, skeleton=skeleton):.0f}"
+        )
+    print("", textwrap.fill(_CAVEAT, _WIDTH), "", sep="\n")
+    print("For your own data: icsl fit FILES_OR_FOLDER --out results")
+    return 0
+
+
+def _arrows(graph: Graph) -> list[str]:
+    return [
+        f"{edge.cause}{'-?>' if edge.undecided else '->'}{edge.effect}"
+        for edge in graph.edges().itertuples()
+    ]
+
+
+def _verdicts(graph: Graph, truth: pd.DataFrame) -> dict[str, str]:
+    groups: dict[str, list[str]] = {"correct": [], "reversed": [], "extra": []}
+    for edge, arrow in zip(graph.edges().itertuples(), _arrows(graph), strict=True):
+        forward, backward = truth.loc[edge.effect, edge.cause], truth.loc[edge.cause, edge.effect]
+        groups["correct" if forward else "reversed" if backward else "extra"].append(arrow)
+    return {verdict: ", ".join(arrows) or "none" for verdict, arrows in groups.items()}

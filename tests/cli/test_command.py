@@ -1,0 +1,173 @@
+import os
+import signal
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from icsl_plugin import ICSL, Knowledge, datasets, load, metrics
+from icsl_plugin.cli import main
+
+NAMES = ["=SUM(A1)", "b", "c", "脳"]
+RESULTS = ["consensus.csv", "edges.csv", "model.icsl", "report.html"]
+
+
+@pytest.fixture
+def frames():
+    data = datasets.make_population(n_variables=4, n_individuals=3, n_structures=1).data
+    return {f"@s{k}": pd.DataFrame(table, columns=NAMES) for k, table in enumerate(data)}
+
+
+@pytest.fixture
+def fit(frames, tmp_path):
+    """Run `icsl fit` on a folder with one file per individual."""
+    (tmp_path / "data").mkdir()
+    for name, frame in frames.items():
+        frame.to_csv(tmp_path / "data" / f"{name}.csv", index=False)
+    return lambda *options: main(
+        ["fit", str(tmp_path / "data"), "--out", str(tmp_path / "out"), *options]
+    )
+
+
+def contents(folder):
+    return {path.name: path.read_bytes() for path in sorted(folder.iterdir())}
+
+
+def only_line(capsys):
+    printed = capsys.readouterr()
+    assert printed.out == "" and printed.err.count("\n") == 1
+    return printed.err
+
+
+def test_fit_writes_what_the_library_finds(fit, frames, tmp_path, capsys):
+    assert fit() == 0
+    model, out = ICSL().fit(frames), tmp_path / "out"
+    assert list(contents(out)) == RESULTS
+    assert str(model.summary()) in capsys.readouterr().out
+    pd.testing.assert_frame_equal(load(out / "model.icsl").edges(), model.edges())
+    edges = pd.read_csv(out / "edges.csv")
+    np.testing.assert_allclose(edges["strength"], model.edges()["strength"])
+    assert set(edges["individual"]) == {"'@s0", "'@s1", "'@s2"}
+    consensus = pd.read_csv(out / "consensus.csv")
+    assert len(consensus) == len(model.consensus().edges())
+    assert {*consensus["cause"], *consensus["effect"]} == {"'=SUM(A1)", "b", "c", "脳"}
+    assert "脳" in (out / "report.html").read_text(encoding="utf-8")
+
+
+def test_options_reach_the_estimator_and_the_bootstrap(frames, tmp_path):
+    long = pd.concat(frames, names=["who", "when"]).assign(note="é").reset_index()
+    long.loc[5, "b"] = np.nan
+    long.to_csv(tmp_path / "long.csv", sep=";", decimal=",", index=False, encoding="utf-16")
+    options = (
+        "--individual who --time when --exclude note --encoding utf-16 --decimal , --method j "
+        "--aligned yes --lags 1 --missing drop --sparsity 2 --n-jobs 1 --seed 7 --quiet "
+        "--exogenous b --forbid b c --require c 脳 --tier b --tier c --threshold 1 "
+        "--bootstrap 4 --block-length 2"
+    )
+    assert main(["fit", str(tmp_path / "long.csv"), "--out", str(tmp_path), *options.split()]) == 0
+    model = load(tmp_path / "model.icsl")
+    knowledge = Knowledge(
+        exogenous=["b"], forbidden=[("b", "c")], required=[("c", "脳")], tiers=[["b"], ["c"]]
+    )
+    expected = ICSL("j", knowledge, True, 1, "drop", 7, 1, sparsity=2, progress=False)
+    assert model.get_params() == expected.get_params()
+    assert set(pd.read_csv(tmp_path / "consensus.csv")["frequency"]) == {1}
+    np.testing.assert_allclose(
+        pd.read_csv(tmp_path / "bootstrap.csv")["low"],
+        model.bootstrap(n_sampling=4, block_length=2).edges()["low"],
+    )
+
+
+def test_results_are_replaced_only_on_request(fit, tmp_path, capsys):
+    assert fit("--quiet", "--bootstrap", "2") == 0
+    (tmp_path / "out" / "mine.txt").write_text("keep")
+    before = contents(tmp_path / "out")
+    capsys.readouterr()
+    assert fit("--lags", "1") == 1
+    assert "--overwrite" in only_line(capsys)
+    assert contents(tmp_path / "out") == before
+    assert fit("--lags", "1", "--overwrite") == 0
+    assert load(tmp_path / "out" / "model.icsl").lags == 1
+    assert list(contents(tmp_path / "out")) == sorted([*RESULTS, "mine.txt"])
+
+
+@pytest.mark.parametrize(
+    ("failure", "status", "words"),
+    [
+        (lambda: signal.raise_signal(signal.SIGINT), 130, "interrupted"),
+        (lambda: signal.raise_signal(signal.SIGTERM), 130, "interrupted"),
+        (lambda: os.stat("no such place"), 1, "no such place"),
+        (lambda: 1 / 0, 1, "Unexpected ZeroDivisionError"),
+    ],
+)
+def test_a_failed_write_changes_nothing(failure, status, words, fit, tmp_path, monkeypatch, capsys):
+    def save_half(model, path):
+        path.write_bytes(b"half")
+        failure()
+
+    assert fit() == 0
+    before = contents(tmp_path / "out")
+    capsys.readouterr()
+    monkeypatch.setattr(ICSL, "save", save_half)
+    previous = signal.signal(
+        signal.SIGINT, signal.default_int_handler
+    )  # ignored in background jobs
+    assert fit("--overwrite", "--lags", "1") == status
+    signal.signal(signal.SIGINT, previous)
+    assert words in only_line(capsys)
+    assert contents(tmp_path / "out") == before
+
+
+@pytest.mark.parametrize(
+    ("options", "status", "words"),
+    [
+        (["--time", "day"], 1, "'day'"),
+        (["--exogenous", "z"], 1, "'z'"),
+        (["--sparsity", "0"], 1, "positive"),
+        (["--lags", "-1"], 2, "--lags"),
+        (["--threshold", "2"], 2, "between 0 and 1"),
+        (["--colour"], 2, "--help"),
+        (["--out", __file__], 1, "is a file"),
+    ],
+)
+def test_a_mistake_gets_one_line_and_no_files(options, status, words, fit, tmp_path, capsys):
+    assert fit(*options) == status
+    assert words in only_line(capsys)
+    assert not (tmp_path / "out").exists()
+
+
+def test_messages_name_the_commands_own_options(fit, frames, tmp_path, capsys):
+    frames["@s1"].loc[3, "c"] = np.nan
+    for name, frame in frames.items():
+        frame.to_csv(tmp_path / "data" / f"{name}.csv", index_label="scan")
+    assert fit() == 1
+    assert "'@s1' has a missing value in column 'c'" in (line := only_line(capsys))
+    assert "--missing drop" in line
+    assert fit("--missing", "drop") == 0
+    assert "--time scan" in capsys.readouterr().err
+
+
+def test_the_command_survives_an_ascii_console(fit, tmp_path):
+    command = [sys.executable, "-m", "icsl_plugin.cli", "fit", "data", "--out", "out"]
+    environment = os.environ | {"PYTHONIOENCODING": "ascii"}
+    done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    assert "\\u8133" in done.stdout
+
+
+def test_the_demo_prints_the_graphs_and_their_true_score(capsys):
+    assert main(["demo"]) == 0
+    printed = capsys.readouterr().out
+    sachs = datasets.load_sachs()
+    model = ICSL().fit(sachs.data)
+    assert all(f"  {condition} " in printed for condition in sachs.data)
+    assert f"F1 {metrics.f1(sachs.truth, model.consensus()):.2f}" in printed
+    assert f"F1 {metrics.f1(sachs.truth, model.consensus(), skeleton=True):.2f}" in printed
+
+
+@pytest.mark.parametrize("command", ["demo", "fit", "benchmark"])
+def test_each_command_has_help(command, capsys):
+    assert main([command, "--help"]) == 0
+    assert f"usage: icsl {command}" in capsys.readouterr().out
