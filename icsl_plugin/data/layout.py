@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -11,6 +12,10 @@ from .numerals import is_missing, is_number
 
 SAMPLE_ROWS = 200
 _FOOTER_WORDS = frozenset(["total", "totals", "sum", "grandtotal", "mean", "average"])
+_UNIT = re.compile(
+    r"[(\[].*|.*[%/°].*|[kmcnµμ]?(g|m|s|l|V|Hz|Pa|mol)|min|h|sec|bpm|mmHg|a\.?u\.?"
+    r"|(count|point|unit|hour|day|year)s?"
+)
 
 
 class NoTableError(DataError):
@@ -54,14 +59,14 @@ def find_table(
             f"{where} holds no table: rows of at least two numeric columns are needed, separated "
             "by commas, semicolons, tabs or spaces."
         )
-    start, header = _find_header(rows[:SAMPLE_ROWS], numeric, width, where, known, spaced)
+    remarks: list[str] = []
+    start, header = _find_header(rows[:SAMPLE_ROWS], numeric, width, known, spaced, remarks)
     preamble = start
     while start < len(rows) and _is_prose(rows[start], numeric, width, header is not None):
         start += 1
     if header is None and first_row_is_header:
         header, preamble, start = rows[start].cells, start + 1, start + 1
     skipped = [row for row in rows[preamble:start] if not is_comment(row)]
-    remarks = []
     if skipped and header is None:
         remarks.append(f"no line names its {width} columns, so they are matched by position")
     elif skipped:
@@ -97,7 +102,12 @@ def _count(cells: list[Any], numeric: list[int]) -> tuple[int, int]:
 
 
 def _find_header(
-    rows: list[Row], numeric: list[int], width: int, where: str, known: Sequence[str], spaced: bool
+    rows: list[Row],
+    numeric: list[int],
+    width: int,
+    known: Sequence[str],
+    spaced: bool,
+    remarks: list[str],
 ) -> tuple[int, list[Any] | None]:
     """The position after the header, and its cells: the row above the data that names most."""
     candidates = []
@@ -128,14 +138,12 @@ def _find_header(
     best = max(rank for rank, _, _ in candidates)
     tied = [(position, cells) for rank, position, cells in candidates if rank == best]
     position, cells = tied[-1]
-    if len(tied) > 1 and rows[tied[-2][0]].line == rows[position].line - 1:
-        if all(str(cells[j]).strip()[:1] in "([" for j in numeric if j < len(cells)):
-            position, cells = tied[-2]  # the lower row holds units
-        elif not spaced:
-            raise DataError(
-                f"{where}: lines {rows[position].line - 1} and {rows[position].line} could both "
-                "be the header. Keep one row of column names."
-            )
+    if len(tied) > 1 and rows[tied[-2][0]].line == (line := rows[position].line) - 1:
+        units = [_UNIT.fullmatch(tidy_name(cells[j])) for j in numeric if j < len(cells)]
+        if 2 * sum(map(bool, units)) > len(numeric):
+            position, cells = tied[-2]
+        elif not is_comment(rows[position]):
+            remarks.append(f"line {line} was taken as the header, and the one above as a title")
     return position + 1, cells
 
 
@@ -158,7 +166,9 @@ def _without_hash(cells: list[Any], spaced: bool, width: int) -> list[Any]:
     first = str(cells[0])
     if first == "#" and spaced and len(cells) != width:
         return cells[1:]
-    return [first[2:], *cells[1:]] if first.startswith("# ") else cells
+    if first.startswith("# ") or (spaced and first != "#"):
+        return [first.removeprefix("#").lstrip(), *cells[1:]]
+    return cells
 
 
 def _is_prose(row: Row, numeric: list[int], width: int, under_header: bool) -> bool:

@@ -202,7 +202,8 @@ def test_a_saved_row_of_nan_shifts_nothing(rows, frames, tmp_path):
 @pytest.mark.parametrize(
     ("render", "words"),
     [
-        (lambda t: with_line(csv(t), 1, "(bpm),(points),(count)"), "line 2"),
+        (lambda t: with_line(csv(t), 1, "bpm,(1 to 5),count"), "line 2, under the header"),
+        (lambda t: "Study 3, second wave, final\n" + csv(t), "line 2 was taken as the header"),
         (lambda t: csv(pd.concat([t, t.sum().to_frame().T])), "totals"),
         (lambda t: csv(t) + "Source: our own records\n", "line 22"),
         (lambda t: csv(t.rename_axis("scan"), index=True), "taken as the time"),
@@ -238,7 +239,6 @@ def test_regions_may_be_numbered_beside_a_time_column(frames, tmp_path, assert_i
         ("1,2,3,4", "line 2 has 4 cells"),
         ('1,"2,3', "line 2.*quotation"),
         ('1,"2,5",3', "decimal mark"),
-        ("bpm,points,count", "lines 1 and 2 could both be the header"),
     ],
 )
 def test_a_bad_line_is_named(line, words, frames, tmp_path):
