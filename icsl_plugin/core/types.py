@@ -44,3 +44,17 @@ class Estimate:
     environment: np.ndarray | None  # (n, p); zero, the prior mean, in rows nobody has
     loadings: np.ndarray | None  # (m, p)
     noise_variances: np.ndarray | None  # (m, p)
+
+
+@dataclass(frozen=True, eq=False)
+class Solution:
+    """What a method returns: as `Estimate`, but standardised, and with lags side by side."""
+
+    method: str
+    coefficients: np.ndarray  # (m, p, (lags + 1) * p)
+    errors: np.ndarray
+    undecided: np.ndarray
+    orders: np.ndarray
+    environment: np.ndarray | None = None
+    loadings: np.ndarray | None = None
+    noise: np.ndarray | None = None

@@ -1,0 +1,89 @@
+"""Each individual's regressors: standardised, with their lags, and with the gaps marked."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+_RIDGE = 1e-10  # keeps a correlation matrix positive definite with fewer rows than columns
+
+
+@dataclass(frozen=True, eq=False)
+class Design:
+    """One individual's data. Unused rows are zero, so that sums may run over all rows."""
+
+    columns: np.ndarray  # ((lags + 1) * p, n): this row's variables, then lag 1's, and so on
+    present: np.ndarray  # (n,) bool
+    spreads: np.ndarray  # ((lags + 1) * p,) the standard deviations that were divided out
+
+    @cached_property
+    def rows(self) -> int:
+        return int(self.present.sum())
+
+    @cached_property
+    def gram(self) -> np.ndarray:
+        return self.columns @ self.columns.T / self.rows + _RIDGE * np.eye(len(self.columns))
+
+    def permuted(self, columns: np.ndarray) -> Design:
+        """Reorder the variables, in the same way at every lag."""
+        lags = np.arange(0, len(self.columns), len(columns))
+        moved = (lags[:, None] + columns).ravel()
+        return Design(self.columns[moved], self.present, self.spreads[moved])
+
+    def restricted(self, rows: np.ndarray) -> Design:
+        """Keep only these rows, standardised afresh."""
+        kept = _standardise(self.columns[:, rows], self.present[rows])
+        return Design(kept.columns, kept.present, kept.spreads * self.spreads)
+
+
+def make_design(table: np.ndarray, lags: int) -> Design:
+    """A row is usable if it and the `lags` rows before it are complete."""
+    rows, variables = table.shape
+    columns = np.full(((lags + 1) * variables, rows), np.nan)
+    for lag in range(lags + 1):
+        columns[lag * variables : (lag + 1) * variables, lag:] = table[: rows - lag].T
+    return _standardise(columns, ~np.isnan(columns).any(axis=0))
+
+
+def _standardise(columns: np.ndarray, present: np.ndarray) -> Design:
+    used = columns[:, present]
+    flat = np.ptp(used, axis=1) == 0
+    used = used - used.mean(axis=1, keepdims=True)
+    used[flat] = 0.0
+    # Dividing by the largest value first keeps the squares from overflowing.
+    largest = np.where(flat, 1.0, np.abs(used).max(axis=1))
+    used /= largest[:, None]
+    spreads = np.where(flat, 1.0, np.sqrt((used**2).mean(axis=1)))
+    standardised = np.zeros(columns.shape)
+    standardised[:, present] = used / spreads[:, None]
+    return Design(standardised, present, largest * spreads)
+
+
+def common_columns(designs: list[Design], variables: int) -> np.ndarray:
+    """Mask the variables that are the same series in everyone, up to units and offset."""
+    common = np.ones(variables, dtype=bool)
+    first = designs[0]
+    for design in designs[1:]:
+        shared = first.present & design.present
+        if shared.sum() < 4 or not common.any():
+            return np.zeros(variables, dtype=bool)
+        ours, theirs = (
+            _standardise(each.columns[:variables], shared).columns for each in (first, design)
+        )
+        common &= np.abs((ours * theirs).sum(axis=1)) > (1 - 1e-8) * shared.sum()
+    return common
+
+
+def canonical_orders(designs: list[Design], variables: int) -> tuple[np.ndarray, np.ndarray]:
+    """Orders of the individuals and of the variables that depend on the values alone.
+
+    A heuristic search depends on the order in which it meets things. Sorting by a moment of
+    the standardised data makes that order the same however the user arranged the input.
+    """
+    keys = np.empty((len(designs), variables))
+    for i, design in enumerate(designs):
+        values = design.columns[:variables]
+        keys[i] = np.abs(values) @ np.sqrt((values**2).sum(axis=0)) / design.rows
+    return np.argsort(keys.sum(axis=1), kind="stable"), np.argsort(keys.sum(axis=0), kind="stable")

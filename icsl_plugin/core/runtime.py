@@ -1,0 +1,85 @@
+"""How a fit uses the machine: threads, the progress bar, and the word about compiling."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import cache
+from typing import Any, TypeVar
+
+from numba.core import event
+from threadpoolctl import ThreadpoolController
+from tqdm import tqdm
+
+_Result = TypeVar("_Result")
+_QUIET_SECONDS = 3.0
+
+
+class Runtime:
+    """Runs independent pieces of work, and counts them on a progress bar."""
+
+    def __init__(self, pool: ThreadPoolExecutor | None = None, bar: tqdm | None = None) -> None:
+        self._pool, self._bar = pool, bar
+
+    def map(self, work: Callable[[Any], _Result], items: Iterable[Any]) -> list[_Result]:
+        results = []
+        for result in self._pool.map(work, items) if self._pool else map(work, items):
+            results.append(result)
+            if self._bar is not None:
+                self._bar.update()
+        return results
+
+    def stage(self, name: str, steps: int) -> None:
+        if self._bar is not None:
+            # Not `reset`: that would draw the bar at once, however short the fit.
+            self._bar.set_description(f"ICSL, {name}", refresh=False)
+            self._bar.n = self._bar.last_print_n = 0
+            self._bar.total = steps
+
+
+@contextmanager
+def running(n_jobs: int, progress: bool) -> Iterator[Runtime]:
+    bar = tqdm(
+        disable=not progress,
+        delay=_QUIET_SECONDS,
+        leave=False,
+        miniters=1,
+        bar_format="{desc}{percentage:3.0f}%|{bar:20}| {n_fmt}/{total_fmt} [{elapsed}]",
+    )
+    pool = ThreadPoolExecutor(n_jobs) if n_jobs > 1 else None
+    # BLAS threads round differently, and gain nothing on matrices this small.
+    with bar, _blas().limit(limits=1), event.install_listener("numba:compile", _Notice(bar)):
+        try:
+            yield Runtime(pool, bar if progress else None)
+        finally:
+            if pool:
+                pool.shutdown(cancel_futures=True)
+
+
+@cache
+def _blas() -> ThreadpoolController:
+    return ThreadpoolController().select(user_api="blas")
+
+
+class _Notice(event.Listener):
+    """Says once why the first fit after installation is slow."""
+
+    said = False
+
+    def __init__(self, bar: tqdm) -> None:
+        self._bar = bar
+
+    def on_start(self, compiling: event.Event) -> None:
+        # The wait is explained here, so it should not bring up the bar as well.
+        self._bar.delay = 30 + _QUIET_SECONDS
+        if not _Notice.said:
+            _Notice.said = True
+            logging.getLogger("icsl_plugin").warning(
+                "icsl_plugin is compiling its search. This happens once per installation, "
+                "and takes less than half a minute."
+            )
+
+    def on_end(self, compiling: event.Event) -> None:
+        pass

@@ -1,0 +1,193 @@
+"""Kernels that search one individual's causal order.
+
+Two kinds of move: a variable slides to its best place (BOSS; Andrews et al., NeurIPS 2023),
+and an effect is tucked before its cause along with its other ancestors (GRaSP; Lam et al.,
+UAI 2022), which reverses edges that no single slide can reach.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+
+from .parents import choose_parents
+from .problem import Families, Problem, Regression, kernel
+
+_GAIN = 1e-5  # smaller gains are rounding between equivalent graphs
+
+
+@kernel
+def _copy(source: Families, target: Families, variable: int) -> None:
+    target.score[variable] = source.score[variable]
+    for c in range(source.parents.shape[1]):
+        target.parents[variable, c] = source.parents[variable, c]
+        target.promising[variable, c] = source.promising[variable, c]
+
+
+@kernel
+def _after_crossing(
+    problem: Problem,
+    fit: Regression,
+    source: Families,
+    target: Families,
+    variable: int,
+    other: int,
+    place: np.ndarray,
+) -> float:
+    """Update a variable's parents now that `other` has crossed it; return the change in score."""
+    gained = place[other] < place[variable]
+    if not (source.promising[variable, other] if gained else source.parents[variable, other]):
+        return 0.0
+    before = source.score[variable]
+    _copy(source, target, variable)
+    target.parents[variable, other] = gained
+    choose_parents(problem, fit, target, variable, place)
+    return target.score[variable] - before
+
+
+@kernel
+def _slide(
+    problem: Problem,
+    fit: Regression,
+    families: Families,
+    target: Families,
+    order: np.ndarray,
+    place: np.ndarray,
+    start: int,
+    end: int,
+) -> tuple[float, int]:
+    """Slide order[start] towards `end`, writing to `target`; return the best change and stop."""
+    variable = order[start]
+    step = 1 if end > start else -1
+    _copy(families, target, variable)
+    change, best, best_stop = 0.0, 0.0, start
+    for stop in range(start + step, end + step, step):
+        other = order[stop]
+        if problem.precedes[other, variable] or problem.precedes[variable, other]:
+            break
+        place[variable] = stop + step / 2
+        change += _after_crossing(problem, fit, families, target, other, variable, place)
+        change += _after_crossing(problem, fit, target, target, variable, other, place)
+        if change < best - _GAIN:
+            best, best_stop = change, stop
+    place[variable] = start
+    return best, best_stop
+
+
+@kernel
+def _insert_best(
+    problem: Problem,
+    fit: Regression,
+    families: Families,
+    trial: Families,
+    order: np.ndarray,
+    place: np.ndarray,
+    variable: int,
+) -> bool:
+    start, first, last = np.int64(place[variable]), np.int64(0), len(order) - 1
+    earlier, early_stop = _slide(problem, fit, families, trial, order, place, start, first)
+    later, late_stop = _slide(problem, fit, families, trial, order, place, start, last)
+    stop = late_stop if later < earlier - _GAIN else early_stop
+    if stop == start:
+        return False
+    _slide(problem, fit, families, families, order, place, start, stop)
+    step = 1 if stop > start else -1
+    for at in range(start, stop, step):
+        order[at] = order[at + step]
+        place[order[at]] = at
+    order[stop], place[variable] = variable, stop
+    return True
+
+
+@kernel
+def tuck(
+    problem: Problem,
+    fit: Regression,
+    families: Families,
+    target: Families,
+    order: np.ndarray,
+    place: np.ndarray,
+    cause: int,
+    effect: int,
+) -> float:
+    """Put `effect` before `cause`; write families to `target` and return the change in score.
+
+    The new order is left in `place`, as ranks that are not whole numbers.
+    """
+    size = len(order)
+    first, last = np.int64(place[cause]), np.int64(place[effect])
+    # Those that move get a place between first - 1 and first, in their present order.
+    for at in range(last, first, -1):
+        variable = order[at]
+        moves = variable == effect
+        for later in range(at + 1, last + 1):
+            child = order[later]
+            if place[child] < first:
+                moves |= families.parents[child, variable] or problem.precedes[child, variable]
+        if moves:
+            if problem.precedes[variable, cause]:
+                return np.inf
+            place[variable] = first - 1 + at / size
+    change = 0.0
+    for at in range(first, last + 1):
+        variable = order[at]
+        stale = False
+        for between in range(first, last + 1):
+            other = order[between]
+            if place[other] < place[variable]:
+                stale |= between > at and families.promising[variable, other]
+            else:
+                stale |= families.parents[variable, other]
+        if stale:
+            before = families.score[variable]
+            _copy(families, target, variable)
+            target.parents[variable, effect] |= variable == cause
+            choose_parents(problem, fit, target, variable, place)
+            change += target.score[variable] - before
+    return change
+
+
+@kernel
+def _renumber(order: np.ndarray, place: np.ndarray) -> None:
+    for at in range(len(order)):
+        place[order[at]] = at
+
+
+@kernel
+def _sort(order: np.ndarray, place: np.ndarray) -> None:
+    for at in range(1, len(order)):
+        while at > 0 and place[order[at]] < place[order[at - 1]]:
+            order[at], order[at - 1] = order[at - 1], order[at]
+            at -= 1
+
+
+@kernel
+def search_order(
+    problem: Problem,
+    fit: Regression,
+    families: Families,
+    trial: Families,
+    order: np.ndarray,
+    place: np.ndarray,
+    passes: int,
+) -> None:
+    """Improve `order` and `families` in place, for `passes` passes or until no move helps."""
+    size = len(order)
+    _renumber(order, place)
+    for variable in range(size):
+        choose_parents(problem, fit, families, variable, place)
+    for _ in range(passes):
+        moved = False
+        for variable in range(size):
+            moved |= _insert_best(problem, fit, families, trial, order, place, variable)
+        for effect in range(size):
+            for cause in range(size):
+                if not families.parents[effect, cause]:
+                    continue
+                if tuck(problem, fit, families, trial, order, place, cause, effect) < -_GAIN:
+                    _renumber(order, place)
+                    tuck(problem, fit, families, families, order, place, cause, effect)
+                    _sort(order, place)
+                    moved = True
+                _renumber(order, place)
+        if not moved:
+            break
