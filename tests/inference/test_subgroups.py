@@ -1,0 +1,71 @@
+import numpy as np
+import pytest
+from sklearn.metrics import adjusted_rand_score
+
+from icsl_plugin import ICSL
+from icsl_plugin.datasets import make_population
+from icsl_plugin.inference.clustering import cluster_graphs
+
+
+def noisy_graphs(individuals, structures, errors=0.02, seed=0):
+    population = make_population(10, 2, individuals, structures, random_state=seed)
+    edges = population.adjacency_matrices != 0
+    flips = np.random.default_rng(seed).random(edges.shape)
+    found = np.where(edges, flips > 3 * errors, (flips < errors / 3) & ~edges.swapaxes(1, 2))
+    return found & ~np.eye(10, dtype=bool), population.structures
+
+
+def cluster(edges):
+    return cluster_graphs(edges, np.zeros_like(edges))
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_finds_the_four_structures_and_their_graphs(seed):
+    population = make_population(random_state=seed)
+    groups = ICSL().fit(population.data).subgroups()
+    assert adjusted_rand_score(population.structures, groups.labels) == 1
+    assert groups.n_groups == len(groups.graphs) == 4
+    largest = groups.graphs[0].adjacency_matrix_ != 0
+    assert (largest != (population.adjacency_matrices[0] != 0)).sum() <= 1
+
+
+@pytest.mark.parametrize(
+    ("individuals", "structures"),
+    [(2, 1), (2, 2), (3, 2), (9, 1), (9, 9), (40, 1), (40, 7), (1000, 1), (1000, 5)],
+)
+def test_chooses_the_number_of_groups(individuals, structures):
+    edges, truth = noisy_graphs(individuals, structures)
+    labels = cluster(edges)
+    assert labels.max() + 1 == structures
+    assert adjusted_rand_score(truth, labels) == 1
+
+
+def test_empty_and_nearly_empty_graphs_are_one_group():
+    edges = np.zeros((9, 10, 10), dtype=bool)
+    assert not cluster(edges).any()
+    edges[[0, 1, 2], [1, 2, 3], [4, 5, 6]] = True
+    assert not cluster(edges).any()
+
+
+def test_finds_one_stranger_among_many():
+    edges, _ = noisy_graphs(100, 1)
+    edges[17] = noisy_graphs(1, 1, seed=1)[0][0]
+    np.testing.assert_array_equal(cluster(edges), np.arange(100) == 17)
+
+
+def test_three_edges_part_two_groups_but_undecided_directions_do_not():
+    edges, _ = noisy_graphs(20, 1, errors=0)
+    effects, causes = np.argwhere(edges[0])[:3].T
+    edges[10:, effects, causes], edges[10:, causes, effects] = False, True
+    np.testing.assert_array_equal(cluster(edges), np.arange(20) >= 10)
+    undecided = np.zeros_like(edges)
+    undecided[:10, effects, causes] = undecided[10:, causes, effects] = True
+    assert not cluster_graphs(edges, undecided).any()
+
+
+def test_labels_reach_the_result_and_stay_text(population):
+    names = ["<b>α</b>", "b", "c", "d", "e", "{f}"]
+    groups = ICSL().fit(dict(zip(names, population.data, strict=True))).subgroups()
+    assert list(groups.labels.index) == names
+    assert "<b>α</b>, c, e" in repr(groups)
+    assert "&lt;b&gt;α&lt;/b&gt;" in groups._repr_html_()
