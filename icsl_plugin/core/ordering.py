@@ -37,7 +37,7 @@ def best_orders(masses: np.ndarray, precedes: np.ndarray | None = None) -> np.nd
     orders = _greedy_orders(masses)
     net = masses - masses.swapaxes(1, 2)
     places = np.arange(masses.shape[1])
-    moving = np.arange(len(masses))
+    moving: np.ndarray = np.arange(len(masses))
     while len(moving):
         source, gap, gain = _best_insertions(net, orders, moving)
         helps = gain > _TINY
