@@ -52,7 +52,7 @@ class DisplayMixin:
         -------
         matplotlib Axes
         """
-        from .drawing.charts import Strengths
+        from .drawing.strengths import Strengths
 
         return Strengths(self._fitted, lag).graph(None, threshold, True).plot(ax, compare=compare)
 
@@ -72,7 +72,8 @@ class DisplayMixin:
         matplotlib Axes
         """
         from .drawing.chart_figures import draw_heat_map
-        from .drawing.charts import Strengths, heat_map
+        from .drawing.charts import heat_map
+        from .drawing.strengths import Strengths
 
         strengths = Strengths(self._fitted, lag)
         labels = self._subgroup_names() if groups is None else self._one_label_each(groups)
@@ -120,8 +121,9 @@ class DisplayMixin:
         matplotlib Axes
         """
         from .drawing.chart_figures import draw_intervals
-        from .drawing.charts import Strengths, edge_intervals, variable_position
+        from .drawing.charts import edge_intervals, variable_position
         from .drawing.labels import shorten
+        from .drawing.strengths import Strengths
 
         names = self._fitted.names
         edge = variable_position(names, cause), variable_position(names, effect)
@@ -138,7 +140,10 @@ class DisplayMixin:
         individual: Hashable | None = None,
         lag: int = 0,
     ) -> Axes:
-        """Draw the scatter behind an edge: the effect, less its other causes, against the cause.
+        """Draw the partial residuals behind an edge.
+
+        They are the effect, less what its other causes and the shared environment explain,
+        against the cause.
 
         Parameters
         ----------
@@ -155,7 +160,8 @@ class DisplayMixin:
         matplotlib Axes
         """
         from .drawing.chart_figures import draw_scatter
-        from .drawing.charts import Strengths, partial_residuals, variable_position
+        from .drawing.charts import partial_residuals, variable_position
+        from .drawing.strengths import Strengths
 
         fit = self._fitted
         edge = variable_position(fit.names, cause), variable_position(fit.names, effect)

@@ -104,7 +104,7 @@ def draw_scatter(scatter: Scatter, ax: Axes | None) -> Axes:
     colour = palette.sign_colour(scatter.slope) if scatter.slope else palette.MUTED
     ax.plot(ends, scatter.slope * ends, color=colour)
     ax.set_xlabel(shorten(scatter.x_label, 30), **plain_text())
-    ax.set_ylabel(f"{shorten(scatter.effect, 12)}, less its other causes", **plain_text())
+    ax.set_ylabel(f"{shorten(scatter.effect, 12)}, adjusted", **plain_text())
     ax.set_title(shorten(scatter.caption, 40), fontsize="medium", **plain_text())
     ax.spines[["top", "right"]].set_visible(False)
     return ax

@@ -12,8 +12,8 @@ from matplotlib.ticker import MaxNLocator
 
 from ..errors import ICSLError
 from ..results.fit import Fit
-from ..results.graph import Graph
 from .labels import shorten
+from .strengths import Strengths
 
 _HEAT_MAP_EDGES = 60
 _SCATTER_POINTS = 700
@@ -22,65 +22,6 @@ NO_ENVIRONMENT = (
     "This model has no shared environment: a row is not the same moment for everyone, or "
     "aligned=False was set."
 )
-
-
-@dataclass(frozen=True, eq=False)
-class Strengths:
-    """Every individual's edges at one lag; lag 0 is within a row."""
-
-    fit: Fit
-    lag: int = 0
-
-    def __post_init__(self) -> None:
-        if self.lag not in range(self.fit.options.lags + 1):
-            raise ICSLError(
-                f"lag={self.lag!r} is not in this model, which was fitted with "
-                f"lags={self.fit.options.lags}."
-            )
-
-    @property
-    def values(self) -> np.ndarray:
-        estimate = self.fit.estimate
-        return estimate.lagged[:, self.lag - 1] if self.lag else estimate.adjacency
-
-    @property
-    def errors(self) -> np.ndarray:
-        estimate = self.fit.estimate
-        return estimate.lagged_errors[:, self.lag - 1] if self.lag else estimate.standard_errors
-
-    @cached_property
-    def standardised(self) -> np.ndarray:
-        return self.values * self.fit.spreads[:, None, :] / self.fit.spreads[:, :, None]
-
-    @cached_property
-    def frequency(self) -> np.ndarray:
-        return (self.values != 0).mean(axis=0)
-
-    def graph(self, position: int | None, threshold: float = 0.5, warn: bool = False) -> Graph:
-        """An individual's graph, or the consensus for None. Lagged graphs may have cycles."""
-        fit = self.fit
-        same_row = fit.consensus(threshold, warn=warn) if position is None else fit.graph(position)
-        if not self.lag:
-            return same_row
-        if position is None:
-            elected = (self.frequency > threshold) | (self.frequency == 1)
-            values, sizes = (
-                np.ma.median(np.ma.masked_equal(stack, 0), axis=0).filled(0) * elected
-                for stack in (self.values, self.standardised)
-            )
-        else:
-            values, sizes = self.values[position], self.standardised[position]
-        return Graph(
-            name=f"{same_row.name}, lag {self.lag}",
-            adjacency_matrix_=values,
-            causal_order_=same_row.causal_order_,
-            feature_names_in_=fit.names,
-            undecided_=np.zeros_like(values, dtype=bool),
-            standard_errors_=None if position is None else self.errors[position],
-            edge_frequency_=self.frequency if position is None else None,
-            _standardised=sizes,
-            _population_frequency=same_row._population_frequency,
-        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -174,7 +115,7 @@ def edge_intervals(
 
 @dataclass(frozen=True, eq=False)
 class Scatter:
-    """The effect, less what its other causes explain, against the cause."""
+    """The effect, less what its other causes and the environment explain, against the cause."""
 
     x: np.ndarray
     y: np.ndarray
@@ -202,7 +143,7 @@ def partial_residuals(
     for i in holders:
         column = fit.population.tables[i][:, cause]
         x = np.roll(column - np.nanmean(column), lag)  # the rows that wrap have no residual
-        cloud = np.column_stack([x, fit.residuals(i)[:, effect] + slopes[i] * x])
+        cloud = np.column_stack([x, strengths.private_residuals(effect, i) + slopes[i] * x])
         clouds.append(cloud / (fit.spreads[i, [cause, effect]] if position is None else 1))
     points = np.concatenate(clouds)
     points = points[~np.isnan(points).any(axis=1)]

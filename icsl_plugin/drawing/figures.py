@@ -30,7 +30,6 @@ _WIDE_FONTS = (
     *("Noto Sans CJK JP", "Noto Sans JP", "IPAexGothic", "Hiragino Sans", "Arial Unicode MS"),
     *("Yu Gothic", "Meiryo", "Microsoft YaHei", "Malgun Gothic"),
 )
-_CUBIC = [Path.MOVETO, Path.CURVE4, Path.CURVE4, Path.CURVE4]
 _PIXELS_PER_INCH = 90
 
 
@@ -70,7 +69,7 @@ def draw_scene(scene: Scene, title: str, ax: Axes | None) -> Axes:
     ax.add_artist(scaler)
     for arrow in scene.arrows:
         pen = arrow.pen
-        shaft = PathPatch(Path(arrow.shaft, _CUBIC), fill=False, label=f"_{arrow.description}")
+        shaft = PathPatch(Path(arrow.shaft), fill=False, label=f"_{arrow.description}")
         shaft.set(edgecolor=pen.colour, linestyle=_line_style(pen), gid=f"edge-{arrow.kind}")
         scaler.lines.append((ax.add_patch(shaft), pen.width))
         for corners in arrow.heads:

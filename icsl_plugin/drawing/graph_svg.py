@@ -14,9 +14,7 @@ from .routing import Route, corner_radius
 from .scene import Arrow, Pen, Scene, arrow_shapes
 
 _SAMPLE_LENGTH = 30
-_SAMPLE = Route(
-    np.linspace([1, 7], [_SAMPLE_LENGTH + 1, 7], 4), np.array([0, 1]), np.array([0, _SAMPLE_LENGTH])
-)
+_SAMPLE = Route(np.array([[1, 7], [_SAMPLE_LENGTH + 1, 7]]))
 
 
 def graph_svg(scene: Scene, selected: tuple[int, ...] = ()) -> Element:
@@ -63,7 +61,7 @@ def _graph(scene: Scene, selected: tuple[int, ...]) -> list[Element]:
         tag(
             "path",
             tag("title", arrow.description),
-            d=_curve(arrow.shaft),
+            d=f"M{_points(arrow.shaft[::2])} {_points(arrow.shaft[-1:])}",
             fill="none",
             stroke="#000",
             stroke_opacity=0,
@@ -123,7 +121,7 @@ def _sample(pen: Pen) -> list[Element]:
 def _strokes(shaft: np.ndarray, heads: list[np.ndarray], pen: Pen) -> list[Element]:
     line = tag(
         "path",
-        d=_curve(shaft),
+        d=f"M{_points(shaft)}",
         fill="none",
         stroke=pen.colour,
         stroke_width=pen.width,
@@ -138,10 +136,6 @@ def _strokes(shaft: np.ndarray, heads: list[np.ndarray], pen: Pen) -> list[Eleme
         stroke_linejoin="round",
     )
     return [line, tips]
-
-
-def _curve(controls: np.ndarray) -> str:
-    return f"M{_points(controls[:1])}C{_points(controls[1:])}"
 
 
 def _points(points: np.ndarray) -> str:

@@ -28,20 +28,20 @@ class Layout:
     centres: np.ndarray  # (p, 2)
     sizes: np.ndarray  # (p, 2)
     extent: np.ndarray  # the picture's width and height
-    common: np.ndarray  # (p, p) bool: the edges that most graphs have
+    frequency: np.ndarray  # (p, p): the share of the graphs with each edge
 
     @cached_property
     def router(self) -> Router:
-        return Router(self.centres, self.sizes, self.extent, self.common)
+        return Router(self.centres, self.sizes, self.extent, self.frequency)
 
     def suits(self, frequency: np.ndarray) -> bool:
         """Whether most of the common edges of another fit still point down the page."""
         effects, causes = np.nonzero(frequency > 0.5)
         downward = self.centres[effects, 1] > self.centres[causes, 1]
-        return bool(self.common.any() and downward.any() and downward.mean() >= 0.75)
+        return bool(self.frequency.any() and downward.any() and downward.mean() >= 0.75)
 
 
-def arrange(names: Iterable[object], frequency: np.ndarray, width: float = 560) -> Layout:
+def arrange(names: Iterable[object], frequency: np.ndarray, width: float = 620) -> Layout:
     """Place the variables so that the most frequent edges, [effect, cause], point down."""
     return _arrange(tuple(map(str, names)), np.asarray(frequency, dtype=float).tobytes(), width)
 
@@ -53,21 +53,23 @@ def _arrange(names: tuple[str, ...], frequency_bytes: bytes, width: float) -> La
     limit, max_lines = (10.5, 3) if size <= 15 else (8.0, 2)
     labels = [wrap(name, limit, max_lines) for name in names]
     sizes = np.array([_node_size(lines) for lines in labels])
-    width = width * max(1, np.sqrt(size / 24))
     backbone = _backbone(frequency)
-    places = _graphviz_places(backbone, frequency, sizes)
-    rows, x = _rows(places, sizes[:, 0], width)
+    growth = np.sqrt(max(1, size / (14 if backbone else 40)))
+    width *= growth * np.clip(sizes[:, 0].mean() / 70, 0.85, 0.95)
+    # Each node claims some room beside it, for edges to pass through.
+    claims = sizes[:, 0] + (min(60, 24 + 1.1 * size) if backbone else _NODE_GAP)
+    rows, x = _rows(_graphviz_places(backbone, frequency, sizes), claims, width)
 
     centres = np.zeros((size, 2))
-    gap, top = np.clip(440 / len(rows) - 28, 32, 72), 0.0
+    gap, top = np.clip(460 * growth / len(rows) - 28, 34, 76), 0.0
     for row in rows:
         height = sizes[row, 1].max()
-        centres[row, 0] = _spread(x[row], sizes[row, 0])
+        centres[row, 0] = _spread(x[row], claims[row], width)
         centres[row, 1] = top + height / 2
         top += height + (gap if backbone else _NODE_GAP)
     centres += _MARGIN - (centres - sizes / 2).min(axis=0)
     extent = (centres + sizes / 2).max(axis=0) + _MARGIN
-    return Layout(labels, centres, sizes, np.ceil(extent), frequency > 0.5)
+    return Layout(labels, centres, sizes, np.ceil(extent), frequency)
 
 
 def _node_size(lines: list[str]) -> tuple[float, float]:
@@ -128,7 +130,7 @@ def _rows(
     rows = []
 
     def rows_needed(nodes: np.ndarray) -> int:
-        return int(np.ceil(((widths[nodes] + _NODE_GAP).sum() - _NODE_GAP) / width))
+        return int(np.ceil(widths[nodes].sum() / width))
 
     if linked.any():
         x -= (np.nanmin(x) + np.nanmax(x)) / 2
@@ -144,7 +146,8 @@ def _rows(
     return rows, x
 
 
-def _spread(x: np.ndarray, widths: np.ndarray) -> np.ndarray:
-    """The positions nearest to `x` at which a row's nodes keep their order and their gaps."""
-    packed = np.cumsum(widths + _NODE_GAP) - widths / 2
-    return isotonic_regression(x - packed) + packed
+def _spread(x: np.ndarray, widths: np.ndarray, page: float) -> np.ndarray:
+    """The positions nearest to `x` at which a row's nodes keep their order, room and page."""
+    packed = np.cumsum(widths) - widths / 2 - widths.sum() / 2
+    slack = max(0, page - widths.sum()) / 2
+    return isotonic_regression(x - packed, y_min=-slack, y_max=slack) + packed

@@ -31,7 +31,7 @@ class Arrow:
     effect: int
     kind: str  # "positive", "negative", or a comparison's verdict
     pen: Pen
-    shaft: np.ndarray  # a cubic curve's control points
+    shaft: np.ndarray  # points along the line
     heads: list[np.ndarray]  # triangles
     description: str
 
@@ -99,10 +99,10 @@ def compose(graph: Graph, layout: Layout, reference: np.ndarray | None = None) -
 
 def arrow_shapes(route: Route, pen: Pen) -> tuple[np.ndarray, list[np.ndarray]]:
     length = min(6 + 1.3 * pen.width, route.distances[-1] / (2.5 if pen.undecided else 1.5))
-    whole, shaft = route.trimmed(), route.trimmed(length * pen.undecided, length)
+    shaft = route.trimmed(length * pen.undecided, length)
     heads = []
-    for end in (3, 0) if pen.undecided else (3,):
-        tip, base = whole[end], shaft[end]
+    for end in (-1, 0) if pen.undecided else (-1,):
+        tip, base = route.points[end], shaft[end]
         wing = (tip - base)[::-1] * [-0.48, 0.48]
         heads.append(np.array([tip, base + wing, base - wing]))
     return shaft, heads

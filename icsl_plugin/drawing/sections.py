@@ -7,10 +7,11 @@ from xml.etree.ElementTree import Element
 
 from ..results.fit import Fit
 from .cards import note
-from .charts import NO_ENVIRONMENT, Strengths, environment_table, heat_map
+from .charts import NO_ENVIRONMENT, environment_table, heat_map
 from .labels import count
 from .markup import tag
 from .population_svg import environment_svg, heat_map_svg
+from .strengths import Strengths
 
 
 def population_section(strengths: Strengths, groups: Sequence[Hashable]) -> Element:

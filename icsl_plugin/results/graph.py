@@ -146,7 +146,9 @@ class Graph:
         from ..drawing.markup import render
         from ..drawing.scene import compose, layout_for
 
-        return render(standalone_svg(compose(self, layout_for(self))))
+        # Nothing stands beside this picture, so the shared places need not be kept at any price.
+        own = not layout_for(self).suits(self.adjacency_matrix_ != 0)
+        return render(standalone_svg(compose(self, layout_for(self, own=own))))
 
     def __repr__(self) -> str:
         edges = self.edges()

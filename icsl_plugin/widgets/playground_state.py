@@ -17,7 +17,7 @@ from ..results.graph import Graph
 
 OURS = "ICSL"
 RIVALS = ("DirectLiNGAM, separate", "DirectLiNGAM, pooled", "ICSL, environment ignored")
-_PANEL_WIDTH = 300
+_PANEL_WIDTH = 380
 _SCORES = {
     "F1": metrics.f1,
     "precision": metrics.precision,

@@ -33,13 +33,7 @@ def as_knowledge(model: ICSL) -> Knowledge:
         "forbidden_paths": constraints.forbidden_paths,
         "required_paths": constraints.required_paths,
     }
-    return Knowledge(
-        **{
-            field: names[np.argwhere(mask.T)].tolist()
-            for field, mask in masks.items()
-            if mask.any()
-        }
-    )
+    return Knowledge(**{key: names[np.argwhere(mask.T)].tolist() for key, mask in masks.items()})
 
 
 def with_rules(knowledge: Knowledge, rules: dict[Edge, str]) -> Knowledge:

@@ -8,11 +8,11 @@ from xml.etree.ElementTree import Element
 
 from .._version import __version__
 from ..drawing.cards import bullet_list, diagnosis_html, edge_table, frame_table, note
-from ..drawing.charts import Strengths
 from ..drawing.graph_svg import graph_svg, legend_html, standalone_svg
 from ..drawing.markup import render, stylesheet, tag
 from ..drawing.scene import compose, layout_for
 from ..drawing.sections import environment_section, population_section
+from ..drawing.strengths import Strengths
 from ..results.fit import Fit
 
 if TYPE_CHECKING:

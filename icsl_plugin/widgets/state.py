@@ -13,12 +13,12 @@ import pandas as pd
 from ..data.output import csv_text
 from ..datasets.real import Dataset
 from ..datasets.simulation import SimulatedPopulation
-from ..drawing.charts import Strengths
 from ..drawing.comparison import Comparison, compare, reference_matrices
 from ..drawing.graph_svg import standalone_svg
 from ..drawing.layout import arrange
 from ..drawing.markup import render
 from ..drawing.scene import Scene, compose, layout_for, unit_free_strengths
+from ..drawing.strengths import Strengths
 from ..errors import ICSLError
 from ..estimator import ICSL
 from ..results.graph import Graph

@@ -1,0 +1,76 @@
+"""The explorer in JupyterLab, used with a mouse and a keyboard."""
+
+import pandas as pd
+from playwright.sync_api import expect
+
+from icsl_plugin import ICSL
+
+ODD_NAME = '<b>α & "x"</b>'
+MIDDLE_OF_PATH = """path => {
+    const middle = path.getPointAtLength(path.getTotalLength() / 2);
+    const {x, y} = middle.matrixTransform(path.getScreenCTM());
+    return [x, y];
+}"""
+
+
+def test_a_user_explores_a_model(run_notebook, data, tmp_path):
+    model = ICSL().fit({key: table.rename(columns={"a": ODD_NAME}) for key, table in data.items()})
+    model.save(path := tmp_path / "model.icsl")
+    cell = f"from icsl_plugin import explore, load\nexplore(load({str(path)!r}))"
+    names, own_edges = list(model.feature_names_in_), model["s1"].edges()
+
+    with run_notebook([cell]) as (page, hosts):
+        app = page.locator(".icsl-app")
+        edges, details = app.locator(".icsl-graph .icsl-edge"), app.locator(".icsl-details")
+        node = app.locator('.icsl-node[data-node="0"]')
+
+        def place_of_node():
+            return [node.locator("rect").get_attribute(axis) for axis in "xy"]
+
+        expect(node.locator("text")).to_have_text(ODD_NAME)
+        expect(edges).to_have_count(len(model.consensus().edges()))
+        place = place_of_node()
+
+        handle = app.locator(".widget-slider", has_text="Vote threshold").locator(".noUi-handle")
+        handle.press("ArrowLeft")
+        looser = len(model.consensus(0.45).edges())
+        assert looser > len(model.consensus().edges())
+        expect(edges).to_have_count(looser)
+
+        app.get_by_label("Show").select_option("s1")
+        expect(app.locator(".icsl-caption h4")).to_have_text("s1")
+        expect(edges).to_have_count(len(own_edges))
+        assert place_of_node() == place
+
+        # The last edge is drawn on top, so no other can take the click.
+        key = edges.last.get_attribute("data-edge")
+        cause, effect = (names[int(k)] for k in key.split(","))
+        app.locator(".icsl-stage").scroll_into_view_if_needed()
+        page.mouse.click(*edges.last.locator("path").first.evaluate(MIDDLE_OF_PATH))
+        expect(details.locator("h3")).to_have_text(f"{cause} → {effect}")
+        expect(details.locator(".icsl-intervals .icsl-row")).to_have_count(6)
+        expect(details.locator(".icsl-scatter circle")).to_have_count(150)
+
+        with page.expect_download() as download:
+            app.get_by_role("button", name="CSV").click()
+        assert pd.read_csv(download.value.path()).effect.tolist() == own_edges.effect.tolist()
+
+        app.get_by_role("button", name="Forbid edge").click()
+        expect(details).to_contain_text("In 0 of 6 individuals")
+        expect(app.locator(f'.icsl-edge[data-edge="{key}"]')).to_have_count(0)
+        app.get_by_role("button", name="Python").click()
+        expect(app.locator("pre")).to_contain_text(f"forbidden=[({cause!r}, {effect!r})]")
+
+        node.click()
+        expect(details.locator("h4")).to_have_text(["Causes", "Effects"])
+
+        app.get_by_role("button", name="Population").click()
+        app.locator('.icsl-heat-map [data-individual="4"]').first.click()
+        expect(app.locator(".icsl-caption h4")).to_have_text("s4")
+
+        app.get_by_label("Sparsity").fill("-1")
+        app.get_by_role("button", name="Refit").click()
+        expect(app.get_by_role("alert")).to_contain_text("sparsity must be a positive number")
+        expect(app.locator("b")).to_have_count(0)
+
+    assert hosts == {"127.0.0.1"}
