@@ -21,6 +21,7 @@ _SETTINGS: dict[str, list[str]] = {
     "speed": list(ACCURACY),
     "accuracy": list(ACCURACY),
     "paper": list(PAPER),
+    "sachs": ["raw", "log"],
     "calibration": [],
 }
 _SWEEP_METHODS = {
@@ -36,7 +37,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         choices=[*_SETTINGS, "all"],
         default="all",
         help="scale: large populations; speed: against lingam; accuracy: against the peers; "
-        "paper: the sweep of its Figures 2 and 3; calibration: intervals and tests; "
+        "paper: the sweep of its Figures 2 and 3; sachs: its Table 1; "
+        "calibration: intervals and tests; "
         "all (the default, about an hour of CPU time)",
     )
     parser.add_argument(
@@ -45,7 +47,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         default=Path("benchmark-results"),
         metavar="DIR",
         help="the folder for SUITE.csv (default: %(default)s); accuracy and paper resume from "
-        "what it holds, and the other suites measure afresh and replace their file",
+        "what it holds, and the other suites measure afresh and replace their rows",
     )
     parser.add_argument(
         "--methods",
@@ -95,6 +97,7 @@ def _check(args: argparse.Namespace) -> None:
     unused = {
         "all": ["settings"],
         "scale": ["methods", "seeds"],
+        "sachs": ["seeds"],
         "calibration": ["methods", "settings"],
     }
     for option in unused.get(args.suite, []):
@@ -110,6 +113,13 @@ def _check(args: argparse.Namespace) -> None:
         raise ICSLError("J-PCMCI+ needs tigramite: pip install 'icsl_plugin[benchmark]'.")
 
 
+def _installed(methods: list[str]) -> list[str]:
+    if "jpcmci" not in methods or find_spec("tigramite"):
+        return methods
+    print("Leaving out J-PCMCI+, which needs tigramite.", file=sys.stderr)
+    return [method for method in methods if method != "jpcmci"]
+
+
 def _sweep(suite: str, path: Path, args: argparse.Namespace) -> str:
     from .sweep import plan, read_results, run_sweep, select
     from .tables import sweep_report
@@ -122,10 +132,7 @@ def _sweep(suite: str, path: Path, args: argparse.Namespace) -> str:
         if results.empty:
             raise ICSLError(f"{path} holds none of the chosen runs. Leave out --report.")
         return sweep_report(results)
-    methods = args.methods or _SWEEP_METHODS[suite]
-    if "jpcmci" in methods and not find_spec("tigramite"):
-        print("Leaving out J-PCMCI+, which needs tigramite.", file=sys.stderr)
-        methods = [method for method in methods if method != "jpcmci"]
+    methods = args.methods or _installed(_SWEEP_METHODS[suite])
     runs = plan(settings, methods, range(args.seeds or 10))
     return sweep_report(run_sweep(runs, path, n_jobs=args.n_jobs, recompute=args.recompute))
 
@@ -133,25 +140,36 @@ def _sweep(suite: str, path: Path, args: argparse.Namespace) -> str:
 def _measurement(suite: str, path: Path, args: argparse.Namespace) -> str:
     import pandas as pd
 
-    from .sweep import write_results
+    from .sweep import read_table, write_results
     from .tables import markdown
 
+    saved = read_table(path, ["setting"]) if path.exists() else None
     if not args.report:
-        write_results(_measure(suite, args), path)
-    return markdown(pd.read_csv(path))
+        table = _measure(suite, args)
+        if saved is not None and (args.settings or args.methods):
+            key = [column for column in ("setting", "method") if column in table]
+            both = pd.concat([saved, table], ignore_index=True)
+            place = both.groupby(key, sort=False).ngroup()
+            table = both.set_axis(place).loc[~place.duplicated(keep="last").to_numpy()].sort_index()
+        write_results(table, path)
+    return markdown(read_table(path, ["setting"]))
 
 
 def _measure(suite: str, args: argparse.Namespace) -> pd.DataFrame:
     import pandas as pd
 
     from . import calibration
+    from .real_data import measure_sachs
     from .scale import measure_scale
     from .speed import measure_speed
 
     if suite == "calibration":
         return calibration.run(args.seeds or 10).round(4)
+    settings = list(dict.fromkeys(args.settings or _SETTINGS[suite]))
     if suite == "scale":
-        return measure_scale(list(dict.fromkeys(args.settings or SCALE)), args.n_jobs)
+        return measure_scale(settings, args.n_jobs)
+    if suite == "sachs":
+        return measure_sachs(settings, args.methods or _installed(list(LABELS)))
     tables = [
         measure_speed(
             setting,

@@ -57,7 +57,7 @@ def score(run: Run) -> dict[str, Any]:
         "skeleton_f1": round(metrics.f1(truth, estimate, skeleton=True), 4),
         "shd": round(metrics.shd(truth, estimate), 3),
         "mse": np.nan if estimate.dtype == bool else float(f"{metrics.mse(truth, estimate):.3g}"),
-        "seconds": round(seconds, 3),
+        "seconds": round(seconds, 4),
     }
 
 
@@ -105,14 +105,19 @@ def select(results: pd.DataFrame, runs: Iterable[Run]) -> pd.DataFrame:
 
 def read_results(path: str | Path) -> pd.DataFrame:
     """Read a sweep's CSV file."""
+    return read_table(path, _COLUMNS, dict.fromkeys(_SCORES, float) | {"seed": int})
+
+
+def read_table(path: str | Path, columns: list[str], types: Any = None) -> pd.DataFrame:
+    """Read any suite's CSV file; one without these columns is not ours to replace."""
     advice = f"{path} does not hold benchmark results. Move it, or choose another folder."
     try:
-        results = pd.read_csv(path, dtype=dict.fromkeys(_SCORES, float) | {"seed": int})
+        table = pd.read_csv(path, dtype=types)
     except ValueError as error:
         raise ICSLError(advice) from error
-    if list(results.columns) != _COLUMNS:
+    if not set(columns) <= set(table.columns):
         raise ICSLError(advice)
-    return results
+    return table
 
 
 def write_results(results: pd.DataFrame, path: Path) -> None:
