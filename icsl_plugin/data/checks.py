@@ -6,6 +6,7 @@ from collections.abc import Hashable, Sequence
 
 import numpy as np
 import pandas as pd
+from scipy.spatial import KDTree
 
 from ..errors import DataError
 from . import limits
@@ -16,6 +17,7 @@ from .stamps import is_default_index
 
 _ROUNDING = 1e-13  # a range below this share of the values is rounding error
 _COLLINEAR = 1e-10  # smallest eigenvalue of a correlation matrix that counts as positive
+_COPY = 1e-7  # how far from 1 the correlation between a column and its copy may be
 
 
 def blank_incomplete_rows(
@@ -57,21 +59,34 @@ def check_population(population: Population, request: Request) -> None:
     """Check what depends on the rows that the method will really use."""
     labels, variables = population.individuals, population.variables
     usable = _usable_rows(population, request)
-    seen: dict[bytes, list[int]] = {}
-    for who, (label, table, rows) in enumerate(zip(labels, population.tables, usable, strict=True)):
+    fingerprints = []
+    for label, table, rows in zip(labels, population.tables, usable, strict=True):
         for lag in range(request.lags + 1):
             _check_spreads(table[rows - lag], label, variables, len(rows) < len(table))
         standard = _standardised(table[rows])
         _refuse_collinear(standard, label, variables, request.method)
-        twins = seen.setdefault((standard[:8].round(6) + 0.0).tobytes(), [])
-        for twin in twins:
-            other = _standardised(population.tables[twin][usable[twin]])
-            if other.shape == standard.shape and np.allclose(other, standard, rtol=0, atol=1e-9):
-                raise DataError(
-                    f"Individuals {quoted(labels[twin])} and {quoted(label)} have identical data, "
-                    "so one was entered twice. Remove the duplicate."
-                )
-        twins.append(who)
+        fingerprints.append(np.abs(standard[: limits.MIN_ROWS, [0, -1]]).ravel())
+    _refuse_twins(population, usable, np.array(fingerprints))
+
+
+def _refuse_twins(
+    population: Population, usable: list[np.ndarray], fingerprints: np.ndarray
+) -> None:
+    """Find a copy, even rounded or in other units, without comparing every pair."""
+    distances, neighbours = KDTree(fingerprints).query(
+        fingerprints, k=3, distance_upper_bound=2 * np.sqrt(_COPY)
+    )
+    for one, rank in np.argwhere(np.isfinite(distances)):
+        pair = sorted({one, neighbours[one, rank]})
+        if len(pair) == 1 or len(usable[pair[0]]) != len(usable[pair[1]]):
+            continue
+        first, second = (_standardised(population.tables[i][usable[i]]) for i in pair)
+        if np.abs(np.einsum("ij,ij->j", first, second)).min() > 1 - _COPY:
+            names = " and ".join(quoted(population.individuals[i]) for i in pair)
+            raise DataError(
+                f"Individuals {names} have identical data, so one was entered twice. "
+                "Remove the duplicate."
+            )
 
 
 def _usable_rows(population: Population, request: Request) -> list[np.ndarray]:
@@ -100,7 +115,7 @@ def _usable_rows(population: Population, request: Request) -> list[np.ndarray]:
     if not paper:
         return usable
     shared = _with_complete_lags(np.logical_and.reduce(complete), lags)
-    needed = max(len(population.variables) * (lags + 1) + 1, limits.MIN_ROWS)
+    needed = max(len(population.variables) * (lags + 1) + 2, limits.MIN_ROWS)
     if len(shared) < needed:
         raise DataError(
             f'Too few rows for method="{request.method}": it needs {needed} that every individual '

@@ -97,7 +97,8 @@ def _likely_individual_column(table: Table) -> Hashable:
     if isinstance(table, pd.DataFrame):
         if isinstance(table.index, pd.MultiIndex) and table.index.names[0]:
             return table.index.names[0]
-        counts = {name: column.astype(str).nunique() for name, column in table.iloc[:, :50].items()}
+        labels = table.iloc[:, :50].select_dtypes(exclude="floating")
+        counts = {name: column.astype(str).nunique() for name, column in labels.items()}
         repeating = [name for name, count in counts.items() if 2 <= count <= len(table) / 3]
         if repeating:
             return min(repeating, key=counts.__getitem__)

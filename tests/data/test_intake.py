@@ -130,6 +130,7 @@ def test_a_fault_is_named_with_its_individual(fault, frames, refusal):
 
 def test_an_individual_entered_twice_is_found_even_in_other_units(frames, refusal):
     assert "'Ann' and 'Cy'" in refusal(frames | {"Cy": frames["Ann"].iloc[:, ::-1] * 10 + 1})
+    assert "'Ann' and 'Cy'" in refusal(frames | {"Cy": (frames["Ann"] / -3).round(4)})
 
 
 def test_a_column_identical_in_everyone_is_welcome(frames):
@@ -163,7 +164,7 @@ def test_fewer_rows_than_variables_suit_only_the_search(refusal):
     rng = np.random.default_rng(0)
     tables = [pd.DataFrame(rng.normal(size=(8, 12)), columns=list("abcdefghijkl")) for _ in "12"]
     assert as_population(tables).tables[0].shape == (8, 12)
-    assert "needs 13" in refusal(tables, method="j")
+    assert "needs 14" in refusal(tables, method="j")
     assert "'a', 'k'" in refusal([tables[0], tables[1].assign(k=-tables[1]["a"])])
 
 
