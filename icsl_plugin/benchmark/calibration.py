@@ -24,6 +24,7 @@ _DRAWS = 40  # about the fewest that can bound a 95% interval
 _UNALIGNED = {"aligned": False, "n_samples": 500, "noise_std": (0.1, 0.5)}
 _COMPARISONS_PER_SEED = 10
 _GROUP_SIZE = 10
+_TIMED_DRAWS = (100, 5)  # ours, lingam's
 
 
 def run(seeds: int = 10) -> pd.DataFrame:
@@ -155,10 +156,10 @@ def _speed(seed: int) -> Observations:
     from lingam import MultiGroupDirectLiNGAM
 
     data = make_population(random_state=seed).data
-    model = _fit(data)
+    model, (ours, theirs) = _fit(data), _TIMED_DRAWS
     start = time.process_time()
-    model.bootstrap(data, 100)
+    model.bootstrap(data, ours)
     middle = time.process_time()
-    MultiGroupDirectLiNGAM().bootstrap(data, 5)
+    MultiGroupDirectLiNGAM().bootstrap(data, theirs)
     ratio = (middle - start) / (time.process_time() - middle)
-    yield "laplace", "CPU time of 100 draws over 5 of lingam's", ratio
+    yield "laplace", f"CPU time of {ours} draws over {theirs} of lingam's", ratio

@@ -18,8 +18,9 @@ from .bootstrap_results import BootstrapResults
 from .resampling import choose_block_length, draw_rows
 
 # A resample carries the sample's chance correlations and adds its own, so at the fit's penalty
-# it would report false edges far more often than a fit to new data does.
-_STIFFER_PENALTY = 1.5
+# it would report false edges far more often than a fit to new data does. Doubling the penalty
+# cures that, but then true weak edges vanish from most draws.
+_STIFFER_PENALTY = 1.25
 _SECONDS_BEFORE_BAR = 2
 
 

@@ -14,8 +14,9 @@ from scipy.cluster.hierarchy import fcluster, linkage
 from scipy.spatial.distance import squareform
 from scipy.special import gammaln, logsumexp
 
-_CONCENTRATION = 0.3  # below 1: the members of a group mostly agree
-_SHARES_THAT_DIFFER = np.array([0.01, 0.03, 0.1, 0.3, 0.6, 0.9])[:, None]
+# From groups whose members agree on nearly every pair, to loose ones.
+_CONCENTRATIONS = np.array([0.3, 0.8, 2.5])[:, None, None]
+_SHARES_THAT_DIFFER = np.array([0.01, 0.03, 0.1, 0.3, 0.6, 0.9])[:, None, None]
 _LOG_ODDS_FOR_ONE_GROUP = 2.0
 
 
@@ -55,16 +56,18 @@ class _LatentClasses:
     def __init__(self, states: np.ndarray) -> None:
         self.states = states
         density = np.clip(1 - states[:, 0].mean(), 0.1, 0.9)
-        prior = _CONCENTRATION * np.array([1 - density, density / 2, density / 2])
+        # A few unrelated graphs would otherwise pass for one very loose group.
+        concentration = np.minimum(_CONCENTRATIONS, len(states) / 4)
+        prior = concentration * np.array([[1 - density], [density / 2], [density / 2]])
         counts = np.arange(len(states) + 1)
-        self._rising = gammaln(prior[:, None] + counts) - gammaln(prior)[:, None]
-        self._rising_total = gammaln(_CONCENTRATION + counts) - gammaln(_CONCENTRATION)
+        self._rising = gammaln(prior + counts) - gammaln(prior)
+        self._rising_total = gammaln(concentration + counts) - gammaln(concentration)
         self.common = self._pair_evidence(states.sum(axis=0))
 
     def _pair_evidence(self, counts: np.ndarray) -> np.ndarray:
-        """Dirichlet-multinomial log probability of one group's states, per pair."""
-        terms = np.take_along_axis(self._rising, counts, axis=1)
-        return terms.sum(axis=0) - self._rising_total[counts[:, 0].sum()]
+        """Dirichlet-multinomial log probability of one group's states: (concentrations, pairs)."""
+        terms = np.take_along_axis(self._rising, counts[None], axis=2)
+        return terms.sum(axis=1) - self._rising_total[:, :, counts[:, 0].sum()]
 
     def evidence(self, by_group: np.ndarray, sizes: np.ndarray) -> float:
         share = _SHARES_THAT_DIFFER
@@ -73,13 +76,13 @@ class _LatentClasses:
         total = len(self.states)
         alpha = np.geomspace(0.1, total**2, 12)
         partition = len(sizes) * np.log(alpha) + gammaln(alpha) - gammaln(alpha + total)
-        return logsumexp(pairs.sum(axis=1)) + logsumexp(partition) + gammaln(sizes).sum()
+        return logsumexp(pairs.sum(axis=2)) + logsumexp(partition) + gammaln(sizes).sum()
 
     def cuts(self, tree: np.ndarray) -> Iterator[tuple[float, float]]:
         """The height and evidence of each cut; equal graphs are never parted."""
         counts = dict(enumerate(self.states.astype(np.int32)))
         sizes = dict.fromkeys(counts, 1)
-        by_group = np.sum([self._pair_evidence(count) for count in counts.values()], axis=0)
+        by_group = sum(map(self._pair_evidence, counts.values()), np.zeros_like(self.common))
         height = 0.0
         for node, (left, right, next_height, size) in enumerate(tree, start=len(self.states)):
             if next_height > height + 1e-9:

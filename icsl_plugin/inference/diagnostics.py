@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from ..results.fit import Fit
-from . import identifiability
 from .dependence import residual_dependence
 from .findings import Check, Diagnosis, Finding
+from .identifiability import check_identifiability
 from .residuals import agreement, standardised_residuals, typical_autocorrelation
 from .wording import listed
 
@@ -23,13 +23,9 @@ _CHANCE_DEPENDENCE_Z = 5.0
 
 def diagnose(fit: Fit) -> Diagnosis:
     residuals = standardised_residuals(fit)
-    gaussianity = identifiability.check_gaussianity(fit, residuals)
     pairs, dependence = residual_dependence(fit, residuals)
     checks = [
-        identifiability.check_environment(fit, residuals),
-        gaussianity,
-        identifiability.check_noise_diversity(fit, gaussianity[1]["gaussian"].to_numpy()),
-        identifiability.check_population_size(fit),
+        *check_identifiability(fit, residuals),
         _check_autocorrelation(fit, residuals),
         _check_dependence(pairs),
         _check_individuals(fit, residuals, dependence),

@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from ..core.shica.gaussianity import combined_p_value, gaussianity_p_values
+from ..core.shica.gaussianity import MIN_ROWS, combined_p_value, gaussianity_p_values
 from ..results.fit import Fit
 from .findings import Check, Finding
-from .residuals import agreement, autocorrelations, typical_autocorrelation, used
+from .residuals import agreement, autocorrelations, standardised, typical_autocorrelation, used
 from .wording import listed
 
 _WEAK_ENVIRONMENT = 0.1
@@ -21,16 +21,26 @@ _TOLERATED_SHARE_OF_ALIKE_PAIRS = 0.2
 _FEWEST_INDIVIDUALS = 3
 
 
-def check_environment(fit: Fit, residuals: Sequence[np.ndarray]) -> Check:
+def check_identifiability(fit: Fit, residuals: Sequence[np.ndarray]) -> list[Check]:
+    environment = _check_environment(fit, residuals)
+    shared = np.zeros(len(fit.names), dtype=bool)
+    if fit.estimate.aligned:
+        shared = ~environment[1]["weak"].to_numpy()
+    gaussianity = _check_gaussianity(fit, residuals, shared)
+    diversity = _check_noise_diversity(fit, gaussianity[1]["gaussian"].to_numpy() & shared)
+    return [environment, gaussianity, diversity, _check_population_size(fit)]
+
+
+def _check_environment(fit: Fit, residuals: Sequence[np.ndarray]) -> Check:
     name, estimate = "shared_environment", fit.estimate
     table = pd.DataFrame(columns=["variable", "strength", "weak"])
     if estimate.aligned or estimate.alignment_p_value is not None:
-        strength = agreement(residuals).mean(axis=0)
+        strength = np.clip(agreement(residuals).mean(axis=0), 0, 1)
         weak = strength < _WEAK_ENVIRONMENT
         table = pd.DataFrame({"variable": fit.names, "strength": strength, "weak": weak})
     if not estimate.aligned:
         consequence = (
-            "Directions rest on non-Gaussianity alone."
+            "Directions rest on non-Gaussianity and on the graph's shape."
             if estimate.method == "search"
             else "This method needs one: refit with method='search'."
         )
@@ -40,68 +50,78 @@ def check_environment(fit: Fit, residuals: Sequence[np.ndarray]) -> Check:
             "of rows each, and confirm directions with bootstrap()."
         )
         return Finding(name, True, f"No shared environment was used. {consequence}", advice), table
+    common = estimate.common_columns
+    hidden = strength if common.all() else strength[~common]
+    beyond = f" beyond {listed(fit.names[common])} (identical in everyone)" if common.any() else ""
     message = (
-        f"Residuals correlate between individuals at {strength.min():.2f} to "
-        f"{strength.max():.2f}, depending on the variable."
+        f"What the individuals share{beyond} explains {hidden.min():.0%} to {hidden.max():.0%} "
+        "of each variable's residual variance."
     )
     if not weak.any():
         return Finding(name, False, message), table
     advice = (
-        "Edges between these variables get little help from the population: confirm their "
-        "directions with bootstrap(). If all are weak, refit with aligned=False."
+        "Edges between these variables get little help from the environment: confirm their "
+        "directions with bootstrap(). If all are weak, compare with a fit with aligned=False."
     )
-    return Finding(name, True, f"{message} Weak in: {listed(fit.names[weak])}.", advice), table
+    return Finding(name, True, f"{message} It is weak in {listed(fit.names[weak])}.", advice), table
 
 
-def check_gaussianity(fit: Fit, residuals: Sequence[np.ndarray]) -> Check:
-    series = _independent_series(fit, residuals)
+def _check_gaussianity(fit: Fit, residuals: Sequence[np.ndarray], shared: np.ndarray) -> Check:
+    """Test the environment where it is `shared`, and elsewhere each individual's residuals."""
+    residuals = _whitened(residuals)
+    p_values, kurtosis, rows = _normality([table[used(table)] for table in residuals])
+    if shared.any():
+        present = np.sum([used(table) for table in residuals], axis=0)
+        mean = np.nansum(residuals, axis=0)[present > 0] / present[present > 0, None]
+        p_values, kurtosis, rows = np.where(shared, _normality([mean]), [p_values, kurtosis, rows])
     tested = ~fit.estimate.common_columns | fit.estimate.common_columns.all()
-    each = np.array([gaussianity_p_values(table) for table in series])
-    p_values = np.array([combined_p_value(column) for column in each.T])
     # With few rows a single variable's test proves little, so the variables are judged together.
-    conclusive = sum(map(len, series)) >= _ROWS_TO_JUDGE_ONE_VARIABLE
     all_gaussian = combined_p_value(p_values[tested]) > _LEVEL / 10
-    gaussian = tested & (p_values > _LEVEL) & (conclusive or all_gaussian)
+    gaussian = tested & (p_values > _LEVEL) & (all_gaussian | (rows >= _ROWS_TO_JUDGE_ONE_VARIABLE))
     table = pd.DataFrame(
         {
             "variable": fit.names,
-            "excess_kurtosis": np.mean([stats.kurtosis(table) for table in series], axis=0),
+            "tested": np.where(shared, "environment", "residuals"),
+            "excess_kurtosis": kurtosis,
             "p_value": p_values,
             "gaussian": gaussian,
         }
     )
-    subject = "environment components" if fit.estimate.aligned else "residuals"
     if gaussian.sum() <= 1:
         message = (
-            f"The {subject} are not Gaussian: {(p_values <= _LEVEL).sum()} of {len(p_values)} "
-            f"variables show it on their own (p < {_LEVEL})."
+            f"At most one variable's disturbance looks Gaussian; {(p_values <= _LEVEL).sum()} "
+            f"of {len(p_values)} are clearly not (p < {_LEVEL})."
         )
         return Finding("gaussianity", False, message), table
-    message = f"The {subject} of {listed(fit.names[gaussian])} cannot be told from Gaussian."
+    message = f"The disturbances of {listed(fit.names[gaussian])} cannot be told from Gaussian."
     advice = (
         "Directions among them rest on the shared environment, which is enough for "
         "method='search'. The paper's methods also need noise diversity; prefer 'j' to 'ml'."
-        if fit.estimate.aligned
-        else "Without a shared environment, many directions among them cannot be decided. Do "
-        "not report edges marked 'undecided' in edges() as directed; add prior_knowledge."
+        if (gaussian & ~shared).sum() <= 1
+        else "With little or no shared environment, many directions among them cannot be decided. "
+        "Do not report edges marked 'undecided' in edges() as directed; add prior_knowledge."
     )
     return Finding("gaussianity", True, message, advice), table
 
 
-def _independent_series(fit: Fit, residuals: Sequence[np.ndarray]) -> list[np.ndarray]:
+def _whitened(residuals: Sequence[np.ndarray]) -> Sequence[np.ndarray]:
     """Tables whose rows are near independent, as tests of normality assume."""
     _, serial = typical_autocorrelation(residuals)
-    if serial.any():
-        carried = autocorrelations(residuals) * serial
-        residuals = [r[1:] - rho * r[:-1] for r, rho in zip(residuals, carried, strict=True)]
-    if fit.estimate.aligned:
-        present = np.sum([used(table) for table in residuals], axis=0)
-        total = np.nansum(residuals, axis=0)
-        return [total[present > 0] / present[present > 0, None]]
-    return [table[used(table)] for table in residuals]
+    if not serial.any() or min(used(r[1:] * r[:-1]).sum() for r in residuals) < MIN_ROWS:
+        return residuals
+    carried = autocorrelations(residuals) * serial
+    return [table[1:] - rho * table[:-1] for table, rho in zip(residuals, carried, strict=True)]
 
 
-def check_noise_diversity(fit: Fit, gaussian: np.ndarray) -> Check:
+def _normality(tables: Sequence[np.ndarray]) -> np.ndarray:
+    """Per variable, over independent tables: the p-value, the excess kurtosis and the rows."""
+    each = np.array([gaussianity_p_values(table) for table in tables])
+    p_values = [combined_p_value(column) for column in each.T]
+    kurtosis = np.mean([(standardised(table) ** 4).mean(axis=0) - 3 for table in tables], axis=0)
+    return np.array([p_values, kurtosis, np.full(len(p_values), sum(map(len, tables)))])
+
+
+def _check_noise_diversity(fit: Fit, gaussian: np.ndarray) -> Check:
     name, variances = "noise_diversity", fit.estimate.noise_variances
     if not fit.estimate.aligned or variances is None:
         table = pd.DataFrame(columns=["first", "second", "log_ratio", "p_value", "alike"])
@@ -109,7 +129,7 @@ def check_noise_diversity(fit: Fit, gaussian: np.ndarray) -> Check:
     table = _compare_noise(fit, variances, gaussian)
     n_gaussian, alike = gaussian.sum(), table[table["alike"]]
     if n_gaussian <= 1:
-        return Finding(name, False, "Not needed, since the environment is not Gaussian."), table
+        return Finding(name, False, "Not needed: no two shared components are Gaussian."), table
     n_pairs = n_gaussian * (n_gaussian - 1) // 2
     if len(alike) <= _TOLERATED_SHARE_OF_ALIKE_PAIRS * n_pairs:
         message = f"Noise levels tell {n_pairs - len(alike)} of {n_pairs} Gaussian pairs apart."
@@ -152,7 +172,7 @@ def _compare_noise(fit: Fit, variances: np.ndarray, gaussian: np.ndarray) -> pd.
     return table.sort_values("p_value", ascending=False, ignore_index=True)
 
 
-def check_population_size(fit: Fit) -> Check:
+def _check_population_size(fit: Fit) -> Check:
     size = len(fit.population.individuals)
     table = pd.DataFrame({"individuals": [size], "needed": [_FEWEST_INDIVIDUALS]})
     message = f"There are {size} individuals; the paper's theorems need {_FEWEST_INDIVIDUALS}."

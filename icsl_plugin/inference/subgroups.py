@@ -52,7 +52,9 @@ class Subgroups:
     def _title(self) -> str:
         if self.n_groups == 1:
             return f"One group: the {len(self.labels)} graphs give no reason to split."
-        return f"{self.n_groups} groups among {len(self.labels)} individuals."
+        alone = (self.labels.value_counts() == 1).sum()
+        loners = f", {alone} of whom resemble nobody else" if alone else ""
+        return f"{self.n_groups} groups among {len(self.labels)} individuals{loners}."
 
     def _overview(self) -> pd.DataFrame:
         rows = []
