@@ -1,8 +1,8 @@
-"""The paper's Figures 2 and 3, drawn from a sweep's results."""
+"""The paper's Figures 2 and 3, and the bootstrap's view of its Figure 6."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import matplotlib.pyplot as plt
 import pandas as pd
@@ -74,4 +74,36 @@ def plot_sweep(
     panels[2, 0].set_yscale("log")
     figure.legend(*panels[0, 0].get_legend_handles_labels(), loc="outside lower center", ncols=6)
     figure.suptitle(f"{environment.capitalize()} environment")
+    return figure
+
+
+def plot_direction_support(support: Mapping[str, pd.DataFrame]) -> Figure:
+    """Draw tables from `real_data.direction_support`: a row of panels each, a panel per pair."""
+    pairs = next(iter(support.values())).index.unique("pair")
+    figure, panels = plt.subplots(
+        len(support),
+        len(pairs),
+        figsize=(3 * len(pairs), 1.4 * len(support) + 0.8),
+        sharex=True,
+        sharey=True,
+        squeeze=False,
+        layout="constrained",
+    )
+    for row, (name, table) in zip(panels, support.items(), strict=True):
+        for ax, pair in zip(row, pairs, strict=True):
+            shares = table.loc[pair]
+            individuals = shares.index.map(str)
+            ax.bar(individuals, shares["forward"], color="#0072B2", label="as in the title")
+            ax.bar(
+                individuals,
+                shares["backward"],
+                bottom=shares["forward"],
+                color="#E69F00",
+                label="reversed",
+            )
+        row[0].set(ylabel=name, ylim=(0, 1))
+    for ax, pair in zip(panels[0], pairs, strict=True):
+        ax.set_title(pair)
+    figure.supylabel("share of bootstrap samples", fontsize="medium")
+    figure.legend(*panels[0, 0].get_legend_handles_labels(), loc="outside lower center", ncols=2)
     return figure
