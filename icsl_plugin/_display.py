@@ -33,6 +33,7 @@ class DisplayMixin:
         *,
         threshold: float = 0.5,
         compare: Any = None,
+        own_layout: bool = False,
         lag: int = 0,
     ) -> Axes:
         """Draw the consensus graph. For an individual's, use ``model[name].plot()``.
@@ -45,6 +46,8 @@ class DisplayMixin:
             An edge needs more than this share of the individuals.
         compare : Graph, DataFrame, matrix [effect, cause] or networkx.DiGraph, optional
             A truth or another graph, to mark matching, missing, extra and reversed edges.
+        own_layout : bool, default=False
+            Arrange the variables for this picture alone, not for the whole population.
         lag : int, default=0
             Draw the edges from this many rows earlier.
 
@@ -54,10 +57,11 @@ class DisplayMixin:
         """
         from .drawing.strengths import Strengths
 
-        return Strengths(self._fitted, lag).graph(None, threshold, True).plot(ax, compare=compare)
+        graph = Strengths(self._fitted, lag).graph(None, threshold, warn=True)
+        return graph.plot(ax, compare=compare, own_layout=own_layout)
 
     def plot_population(self, ax: Axes | None = None, *, groups: Any = None, lag: int = 0) -> Axes:
-        """Draw who has which edge: a heat map of the 60 most frequent, ordered by subgroup.
+        """Draw who has which edge: a heat map of up to 60 edges, ordered by subgroup.
 
         Parameters
         ----------

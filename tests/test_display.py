@@ -105,3 +105,10 @@ def test_a_fitted_model_shows_its_graph_and_an_unfitted_one_its_settings(model):
     assert "sk-estimator" in DisplayFormatter().format(ICSL())[0]["text/html"]
     with sklearn.config_context(display="text"):
         assert list(DisplayFormatter().format(model)[0]) == ["text/plain"]
+
+
+def test_a_heat_map_that_cannot_hold_all_edges_serves_every_group(ax):
+    simulated = make_population(20, 100, 7, 4)
+    ICSL().fit(simulated.data).plot_population(ax, groups=simulated.structures)
+    cells = ax.images[0].get_array()
+    assert cells.shape == (7, 60) and cells.count(axis=1).min() >= 14

@@ -44,7 +44,10 @@ def note(text: str) -> Element:
 
 
 def edge_table(edges: pd.DataFrame, most: int, names: Sequence[str] = ()) -> Element:
-    """The rows of ``Graph.edges()``. With the variables' `names`, each row can be clicked."""
+    """The rows of ``Graph.edges()``. With the variables' `names`, each row can be clicked.
+
+    A further column ``draws`` may give each edge's share of the bootstrap's draws.
+    """
     if edges.empty:
         return note("No edges.")
     column = {name: k for k, name in enumerate(names)}
@@ -56,14 +59,16 @@ def edge_table(edges: pd.DataFrame, most: int, names: Sequence[str] = ()) -> Ele
             tag("td", signed(edge.strength), cls="icsl-number"),
             tag(
                 "td",
-                _share(edge.frequency) if voted else f"{edge.std_error:.2g}",
+                _share(edge.frequency) if voted else signed(edge.std_error)[1:],
                 cls="icsl-number",
             ),
+            tag("td", f"{edge.draws:.0%}", cls="icsl-number") if "draws" in edges else None,
             data_edge=f"{column[edge.cause]},{column[edge.effect]}" if column else None,
         )
         for edge in edges.head(most).itertuples()
     ]
     headings = ["Strength", "Individuals" if voted else "Std. error"]
+    headings += ["Draws"] * ("draws" in edges)
     head = tag("tr", tag("th", "Edge"), (tag("th", text, cls="icsl-number") for text in headings))
     return tag(
         "div",
@@ -96,7 +101,8 @@ def frame_table(frame: pd.DataFrame, most: int = _ROWS_SHOWN) -> Element:
 
 
 def diagnosis_html(diagnosis: Any) -> Element:
-    """The findings of ``diagnose()``, those that need attention first, then their numbers."""
+    """The findings of ``diagnose()``, those that need attention first."""
+    tables = diagnosis.tables
     findings = [
         tag(
             "div",
@@ -106,16 +112,13 @@ def diagnosis_html(diagnosis: Any) -> Element:
                 tag("h4", _heading(finding.check)),
                 tag("p", finding.message),
                 note(finding.advice) if finding.raised else None,
+                tag("details", tag("summary", "Numbers"), frame_table(tables[finding.check])),
             ),
             cls="icsl-finding icsl-raised" if finding.raised else "icsl-finding",
         )
         for finding in sorted(diagnosis.findings, key=lambda finding: not finding.raised)
     ]
-    tables = [
-        tag("details", tag("summary", _heading(name)), frame_table(table))
-        for name, table in diagnosis.tables.items()
-    ]
-    return tag("div", findings, tag("h4", "The numbers"), tables, cls="icsl-diagnosis")
+    return tag("div", findings, cls="icsl-diagnosis")
 
 
 def _heading(name: str) -> str:

@@ -11,14 +11,17 @@ from matplotlib.colors import ListedColormap, to_rgba
 from . import palette
 from .charts import EdgeIntervals, HeatMap, Scatter, time_ticks
 from .figures import new_axes, plain_text
-from .labels import shorten
+from .labels import shorten, text_width
 
 _NAMED_ROWS = 45
 
 
 def draw_heat_map(heat: HeatMap, ax: Axes | None) -> Axes:
     n_rows, n_columns = heat.values.shape
-    ax = ax or new_axes(max(5, 2.5 + 0.16 * n_columns), min(8, 2.4 + 0.2 * n_rows))
+    label_inches = 0.125 * max(map(text_width, heat.edge_labels), default=0)
+    ax = ax or new_axes(
+        max(5, 2.8 + 0.16 * n_columns), np.clip(0.22 * n_rows, 2.2, 7) + label_inches
+    )
     if not n_columns:
         ax.text(0.5, 0.5, "No individual has an edge.", ha="center", transform=ax.transAxes)
         ax.set_axis_off()
@@ -38,7 +41,7 @@ def draw_heat_map(heat: HeatMap, ax: Axes | None) -> Axes:
     ax.figure.colorbar(image, ax=ax, label="standardised strength", extend="both", pad=0.02)
     ax.set_xticks(range(n_columns), heat.edge_labels, rotation=90, size="small", **plain_text())
     if heat.n_edges > n_columns:
-        ax.set_xlabel(f"the {n_columns} most frequent of {heat.n_edges} edges")
+        ax.set_xlabel(f"{n_columns} of {heat.n_edges} edges, each group's most frequent")
     _name_rows(ax, heat.individuals)
     if len(heat.groups) > 1:
         for _, first, _ in heat.groups[1:]:

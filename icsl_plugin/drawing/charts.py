@@ -12,7 +12,7 @@ from matplotlib.ticker import MaxNLocator
 
 from ..errors import ICSLError
 from ..results.fit import Fit
-from .labels import shorten
+from .labels import count, shorten
 from .strengths import Strengths
 
 _HEAT_MAP_EDGES = 60
@@ -52,18 +52,24 @@ def heat_map(strengths: Strengths, groups: Sequence[Hashable]) -> HeatMap:
     codes, labels = pd.factorize(pd.Series(list(groups)), sort=True)
     positions = np.argsort(codes, kind="stable")
     effects, causes = np.nonzero(strengths.frequency)
-    kept = np.argsort(-strengths.frequency[effects, causes], kind="stable")[:_HEAT_MAP_EDGES]
-    values = strengths.standardised[:, effects[kept], causes[kept]]
-    # Edges that are typical of the same subgroups sit together, which makes blocks.
-    typical = np.array([(values[codes == k] != 0).mean(axis=0) > 0.5 for k in range(len(labels))])
-    columns = np.lexsort(~typical[::-1])
-    sizes = np.bincount(codes)
+    by_frequency = np.argsort(-strengths.frequency[effects, causes], kind="stable")
+    effects, causes = effects[by_frequency], causes[by_frequency]
+    values, sizes = strengths.standardised[:, effects, causes], np.bincount(codes)
+    shares = np.array([(values[codes == k] != 0).mean(axis=0) for k in range(len(labels))])
+    # When not all edges fit, the subgroups take turns, so that none looks empty.
+    turns = np.argsort(np.argsort(-shares, axis=1, kind="stable"), axis=1)
+    first_turn = np.where(shares > 0, turns, np.inf).min(axis=0)
+    kept = np.sort(np.argsort(first_turn, kind="stable")[:_HEAT_MAP_EDGES])
+    # The consensus comes first. Then edges typical of the same subgroups sit together, in blocks.
+    is_rare = strengths.frequency[effects, causes] <= 0.5
+    keys = np.vstack([(shares[sizes > 1][::-1] <= 0.5) & is_rare, is_rare])
+    columns = kept[np.lexsort(keys[:, kept])]
     return HeatMap(
         values=values[np.ix_(positions, columns)],
         positions=positions,
         individuals=[strengths.fit.population.individuals[i] for i in positions],
         groups=list(zip(labels, (np.cumsum(sizes) - sizes).tolist(), sizes.tolist(), strict=True)),
-        edges=[(int(causes[k]), int(effects[k])) for k in kept[columns]],
+        edges=[(int(causes[k]), int(effects[k])) for k in columns],
         names=strengths.fit.names,
         n_edges=len(effects),
     )
@@ -134,11 +140,11 @@ def partial_residuals(
     if position is None:
         holders = np.flatnonzero(slopes) if slopes.any() else np.arange(len(slopes))
         slope = float(np.median(strengths.standardised[holders, effect, cause]))
-        caption = f"{len(holders)} pooled, standardised"
+        caption = f"{count(len(holders), 'individual')}, standardised"
         holders = holders[_evenly(len(holders), 50)]
     else:
         holders, slope = np.array([position]), float(slopes[position])
-        caption = f"{fit.population.individuals[position]}, centred"
+        caption = f"{shorten(fit.population.individuals[position], 10)}, centred"
     clouds = []
     for i in holders:
         column = fit.population.tables[i][:, cause]
@@ -148,7 +154,7 @@ def partial_residuals(
     points = np.concatenate(clouds)
     points = points[~np.isnan(points).any(axis=1)]
     if len(points) > _SCATTER_POINTS:
-        caption += ", thinned"
+        caption += ", sampled"
     x, y = points[_evenly(len(points), _SCATTER_POINTS)].T
     x_label = f"{fit.names[cause]} (lag {lag})" if lag else fit.names[cause]
     return Scatter(x, y, slope, x_label, fit.names[effect], caption)

@@ -21,7 +21,7 @@ def intervals_svg(edge: EdgeIntervals, highlighted: int | None = None) -> Elemen
     size = len(edge.individuals)
     named = size <= _NAMED_ROWS
     order = np.arange(size) if named else np.argsort(-edge.strength, kind="stable")
-    step = 17.0 if named else 190 / size
+    step = 17.0 if named else 160 / size
     labels = [shorten(individual, 8.5) for individual in edge.individuals]
     left = 11 * max(map(text_width, labels)) + 12 if named else 18.0
     show_shares = named and edge.probability is not None
@@ -47,7 +47,7 @@ def intervals_svg(edge: EdgeIntervals, highlighted: int | None = None) -> Elemen
         scale.x_axis(top, bottom),
         rule(scale(0), top, scale(0), bottom, opacity=0.8),
         words("share of draws", _WIDTH - 4, 10, "end") if show_shares else None,
-        None if named else words(f"{size} individuals, sorted", 10, 99, "middle", rotate=-90),
+        None if named else words(f"{size} individuals, sorted", 10, 84, "middle", rotate=-90),
         rows,
         cls="icsl-intervals",
     )

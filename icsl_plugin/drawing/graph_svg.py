@@ -61,12 +61,12 @@ def _graph(scene: Scene, selected: tuple[int, ...]) -> list[Element]:
         tag(
             "path",
             tag("title", arrow.description),
-            d=f"M{_points(arrow.shaft[::2])} {_points(arrow.shaft[-1:])}",
+            d=f"M{_points(arrow.shaft)}",
             fill="none",
-            stroke="#000",
+            stroke=arrow.pen.colour,
             stroke_opacity=0,
             stroke_width=13,
-            cls="icsl-reach icsl-selected" if selected and in_focus(arrow) else "icsl-reach",
+            cls="icsl-reach" + " icsl-selected" * (selected == (arrow.cause, arrow.effect)),
             data_edge=f"{arrow.cause},{arrow.effect}",
         )
         for arrow in arrows
@@ -77,7 +77,7 @@ def _graph(scene: Scene, selected: tuple[int, ...]) -> list[Element]:
             tag("title", arrow.description),
             _strokes(arrow.shaft, arrow.heads, arrow.pen),
             cls=f"icsl-edge icsl-{arrow.kind}" + " icsl-undecided" * arrow.pen.undecided,
-            opacity=0.35 if len(selected) == 1 and not in_focus(arrow) else None,
+            opacity=0.22 if len(selected) == 1 and not in_focus(arrow) else None,
             data_edge=f"{arrow.cause},{arrow.effect}",
         )
         for arrow in arrows

@@ -47,6 +47,8 @@ def count(number: int, noun: str) -> str:
 
 
 def signed(value: float) -> str:
+    if 100 <= abs(value) < 1e5:
+        return f"{value:+.0f}"
     return f"{value:+.2f}" if 0.1 <= abs(value) < 100 else f"{value:+.2g}"
 
 

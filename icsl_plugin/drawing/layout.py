@@ -10,6 +10,7 @@ import numpy as np
 import pygraphviz
 from sklearn.isotonic import isotonic_regression
 
+from .clutter import clutter
 from .labels import text_width, wrap
 from .routing import Router
 
@@ -18,6 +19,8 @@ LINE_HEIGHT = 15
 _MARGIN = np.array([44, 24])  # room for edges that curve around the outermost nodes
 _NODE_GAP = 28
 _LAYOUT_EDGES = 150  # past this many, Graphviz gets only the edges that decide the layers
+
+Backbone = tuple[tuple[int, int], ...]
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,12 +56,26 @@ def _arrange(names: tuple[str, ...], frequency_bytes: bytes, width: float) -> La
     limit, max_lines = (10.5, 3) if size <= 15 else (8.0, 2)
     labels = [wrap(name, limit, max_lines) for name in names]
     sizes = np.array([_node_size(lines) for lines in labels])
-    backbone = _backbone(frequency)
+    # Graphviz sees only some of the edges, so it gets several tries, judged on all of them.
+    backbones = dict.fromkeys(tuple(_backbone(frequency, rate * size)) for rate in (1.4, 1, 2))
+    orders = [np.random.default_rng(k).permutation(size) for k in range(4 if size <= 50 else 1)]
+    tries = [
+        _place(edges, order, frequency, sizes, width) for edges in backbones for order in orders
+    ]
+    centres = min(tries, key=lambda centres: clutter(centres, sizes, frequency))
+    extent = (centres + sizes / 2).max(axis=0) + _MARGIN
+    return Layout(labels, centres, sizes, np.ceil(extent), frequency)
+
+
+def _place(
+    backbone: Backbone, order: np.ndarray, frequency: np.ndarray, sizes: np.ndarray, width: float
+) -> np.ndarray:
+    size = len(sizes)
     growth = np.sqrt(max(1, size / (14 if backbone else 40)))
     width *= growth * np.clip(sizes[:, 0].mean() / 70, 0.85, 0.95)
     # Each node claims some room beside it, for edges to pass through.
     claims = sizes[:, 0] + (min(60, 24 + 1.1 * size) if backbone else _NODE_GAP)
-    rows, x = _rows(_graphviz_places(backbone, frequency, sizes), claims, width)
+    rows, x = _rows(_graphviz_places(backbone, order, frequency, sizes), claims, width)
 
     centres = np.zeros((size, 2))
     gap, top = np.clip(460 * growth / len(rows) - 28, 34, 76), 0.0
@@ -67,16 +84,14 @@ def _arrange(names: tuple[str, ...], frequency_bytes: bytes, width: float) -> La
         centres[row, 0] = _spread(x[row], claims[row], width)
         centres[row, 1] = top + height / 2
         top += height + (gap if backbone else _NODE_GAP)
-    centres += _MARGIN - (centres - sizes / 2).min(axis=0)
-    extent = (centres + sizes / 2).max(axis=0) + _MARGIN
-    return Layout(labels, centres, sizes, np.ceil(extent), frequency)
+    return centres + _MARGIN - (centres - sizes / 2).min(axis=0)
 
 
 def _node_size(lines: list[str]) -> tuple[float, float]:
     return max(44, FONT_SIZE * max(map(text_width, lines)) + 20), 13 + LINE_HEIGHT * len(lines)
 
 
-def _backbone(frequency: np.ndarray) -> list[tuple[int, int]]:
+def _backbone(frequency: np.ndarray, budget: float) -> list[tuple[int, int]]:
     """An acyclic choice of (cause, effect): the majority's edges, then rarer ones that fit in."""
     size = len(frequency)
     effects, causes = np.nonzero(frequency)
@@ -91,7 +106,7 @@ def _backbone(frequency: np.ndarray) -> list[tuple[int, int]]:
             wanted = len(chosen) < _LAYOUT_EDGES or longest[cause, effect] < 0
         else:
             depth = longest[:, cause].max() + 1 + longest[effect].max()
-            has_room = len(chosen) < 1.4 * size or not linked[[cause, effect]].all()
+            has_room = len(chosen) < budget or not linked[[cause, effect]].all()
             wanted = has_room and depth <= max(longest.max(), 1.5 * np.sqrt(size))
         if wanted:
             chosen.append((cause, effect))
@@ -101,14 +116,14 @@ def _backbone(frequency: np.ndarray) -> list[tuple[int, int]]:
 
 
 def _graphviz_places(
-    backbone: list[tuple[int, int]], frequency: np.ndarray, sizes: np.ndarray
+    backbone: Backbone, order: np.ndarray, frequency: np.ndarray, sizes: np.ndarray
 ) -> np.ndarray:
     """(p, 2) positions from the Graphviz library; NaN for variables without an edge."""
     places = np.full(sizes.shape, np.nan)
-    graph = pygraphviz.AGraph(directed=True, strict=False, nodesep=0.6, splines="none", nslimit=20)
+    graph = pygraphviz.AGraph(directed=True, strict=False, nodesep=0.8, splines="none", nslimit=20)
     # Graphviz sees numbers and box sizes only, so names need no quoting and it needs no fonts.
     graph.node_attr.update(label="", shape="box", fixedsize="true")
-    nodes = sorted({node for edge in backbone for node in edge})
+    nodes = order[np.isin(order, backbone)].tolist()
     for node in nodes:
         graph.add_node(node, width=sizes[node, 0] / 72)
     for cause, effect in backbone:

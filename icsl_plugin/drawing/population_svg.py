@@ -13,7 +13,7 @@ from .charts import HeatMap, time_ticks
 from .labels import shorten, signed, text_width
 from .markup import svg, tag
 
-_WIDTH = 940
+_WIDTH = 1000
 _NAMED_ROWS = 45
 _GROUP_GAP = 6
 _TRACE_POINTS = 800
@@ -28,8 +28,8 @@ def heat_map_svg(heat: HeatMap) -> Element:
     groups_width = 11 * max(map(text_width, group_labels)) + 16 if len(heat.groups) > 1 else 0
     longest = 11 * max(map(text_width, heat.edge_labels))
     left, top = groups_width + names_width, 0.87 * longest + 12
-    across = min(30.0, (_WIDTH - left - longest / 2) / n_columns)
-    down = min(22.0, 620 / n_rows) if named else 480 / n_rows
+    across = float(np.clip((_WIDTH - left - longest / 2) / n_columns, 13.5, 40))
+    down = min(26.0, 620 / n_rows) if named else 480 / n_rows
     gap = min(_GROUP_GAP, 100 / len(heat.groups))
     group_of_row = np.repeat(np.arange(len(heat.groups)), [size for _, _, size in heat.groups])
     y = top + down * np.arange(n_rows) + gap * group_of_row
@@ -47,10 +47,10 @@ def heat_map_svg(heat: HeatMap) -> Element:
         words(text, left - 7, y[k] + down / 2 + 3, "end") for k, text in enumerate(row_labels)
     ]
     for column, (cause, effect) in enumerate(heat.edges):
-        label = words(heat.edge_labels[column], x[column] + across / 2 + 1, top - 5, rotate=-60)
+        name = words(heat.edge_labels[column], x[column] + across / 2 + 1, top - 5, rotate=-60)
         title = tag("title", f"{heat.names[cause]} → {heat.names[effect]}")
         cells = _cells(heat, column, x[column], y, across - 1, down - named)
-        parts.append(tag("g", title, label, cells, data_edge=f"{cause},{effect}"))
+        parts.append(tag("g", title, name, cells, data_edge=f"{cause},{effect}"))
     bottom = y[-1] + down
     return svg(
         max(x[-1] + across + longest / 2, left + 330),

@@ -53,10 +53,10 @@ class Route:
     def distances(self) -> np.ndarray:
         return np.r_[0, np.cumsum(np.linalg.norm(np.diff(self.points, axis=0), axis=1))]
 
-    def trimmed(self, start: float = 0, end: float = 0, spacing: float = 6) -> np.ndarray:
+    def trimmed(self, start: float = 0, end: float = 0, spacing: float = 8) -> np.ndarray:
         """Evenly spaced points, leaving out so many pixels at either end."""
         stop = self.distances[-1] - end
-        stations = np.linspace(start, stop, 2 + int((stop - start) / spacing))
+        stations = np.linspace(start, stop, max(16, int((stop - start) / spacing)))
         return np.column_stack([np.interp(stations, self.distances, v) for v in self.points.T])
 
 

@@ -20,10 +20,11 @@ def population_section(strengths: Strengths, groups: Sequence[Hashable]) -> Elem
     heat = heat_map(strengths, groups)
     edges = count(heat.n_edges, "edge")
     if heat.n_edges > len(heat.edges):
-        edges = f"the {len(heat.edges)} most frequent of {edges}"
+        edges = f"{len(heat.edges)} of {edges}, each subgroup's most frequent"
     lag = f" at lag {strengths.lag}" if strengths.lag else ""
+    split = f"in {len(heat.groups)} subgroups" if len(heat.groups) > 1 else "with no subgroups"
     caption = (
-        f"{count(len(groups), 'individual')} in {count(len(heat.groups), 'subgroup')}, and "
+        f"{count(len(groups), 'individual')} {split}, and "
         f"{edges}{lag}. A blank cell means that the individual lacks the edge."
     )
     return tag("div", note(caption), heat_map_svg(heat))

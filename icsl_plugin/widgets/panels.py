@@ -24,12 +24,14 @@ _ENLARGEMENT = 1.2
 
 def heading(state: ExplorerState) -> Element:
     estimate = state.findings.fit.estimate
+    lags = state.findings.fit.options.lags
     fewest, most = estimate.rows_used.min(), estimate.rows_used.max()
     facts = [
         count(len(state.individuals), "individual"),
         count(len(state.names), "variable"),
         f"{most:,} rows" if fewest == most else f"{fewest:,} to {most:,} rows",
         "shared environment" if estimate.aligned else "no shared environment",
+        METHOD_NAMES[estimate.method] + (f" with {count(lags, 'lag')}" if lags else ""),
     ]
     return tag("div", tag("h3", "ICSL explorer"), note(" · ".join(facts)), cls="icsl-heading")
 
@@ -42,6 +44,8 @@ def graph_panel(state: ExplorerState) -> Element:
         facts = f"F1 {comparison.f1:.2f} · SHD {comparison.shd}"
     else:
         facts = count(len(scene.arrows), "edge")
+    if not scene.arrows and state.strengths.values.any():
+        facts += _why_empty(state)
     if outvoted := state.outvoted():
         facts += f" · {outvoted} left out to avoid a cycle or forbidden path"
     if state.against == TRUTH and state.lag:
@@ -85,10 +89,20 @@ def _name(state: ExplorerState, choice: Choice, capital: bool = True) -> str:
     return label if isinstance(label, str) else f"{'I' if capital else 'i'}ndividual {label}"
 
 
+def _why_empty(state: ExplorerState) -> str:
+    if state.min_strength:
+        return " at this minimum strength"
+    if state.position is None:
+        return " · lower the vote threshold, or show an individual"
+    return ""
+
+
 def _edges(state: ExplorerState, edges: Any) -> Element:
     edges = edges.sort_values("strength", key=abs, ascending=False)
     if "frequency" in edges:
         edges = edges.sort_values("frequency", ascending=False, kind="stable")
+    if state.findings.bootstrap is not None:
+        edges = edges.join(state.draw_shares(), on=["cause", "effect"]).fillna({"draws": 0})
     return edge_table(edges, _EDGES_LISTED, list(state.names))
 
 
@@ -96,6 +110,8 @@ def _edge_details(state: ExplorerState, cause: int, effect: int) -> list[Any]:
     edge = edge_intervals(state.strengths, cause, effect, state.findings.bootstrap_edges)
     scatter = partial_residuals(state.strengths, cause, effect, state.position)
     facts = [f"In {np.count_nonzero(edge.strength)} of {count(len(edge.strength), 'individual')}"]
+    if edge.strength.min() < 0 < edge.strength.max():
+        facts.append(f"negative in {(edge.strength < 0).sum()}")
     if edge.reversed.any():
         facts.append(f"reversed in {edge.reversed.sum()}")
     if edge.undecided.any():

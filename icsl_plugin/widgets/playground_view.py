@@ -16,7 +16,7 @@ from ..drawing.cards import note, share_bar
 from ..drawing.graph_svg import graph_svg, legend_html
 from ..drawing.labels import count
 from ..drawing.markup import render, tag
-from ..drawing.scene import Scene
+from ..drawing.scene import Pen, Scene
 from ..estimator import ICSL
 from .frame import Application, row, styled
 from .panels import METHOD_NAMES
@@ -146,7 +146,8 @@ def _make_controls(knobs: Knobs) -> SimpleNamespace:
 
 
 def _side_by_side(scenes: dict[str, Scene]) -> Element:
-    panels, legend = [], {}
+    panels = []
+    legend: dict[str, Pen] = {}
     for title, scene in scenes.items():
         name, _, scores = title.partition("\n")
         facts = tag("span", scores or count(len(scene.arrows), "edge"))

@@ -66,7 +66,7 @@ def python_code(model: ICSL, n_draws: int | None = None) -> str:
     columns = zip(("individual", "time"), model._key_columns, strict=True)
     arguments = ["data", *(f"{key}={_literal(name)}" for key, name in columns if name is not None)]
     lines.append(f"model = ICSL({', '.join(settings)})")
-    lines.append(f"model.fit({', '.join(arguments)})  # the data that you explored")
+    lines.append(f"model.fit({', '.join(arguments)})  # data: the tables that you explored")
     if n_draws:
         lines.append(f"bootstrap = model.bootstrap(n_sampling={n_draws})")
     return "\n".join(lines) + "\n"

@@ -149,6 +149,14 @@ class ExplorerState:
         findings.bootstrap = findings.model.bootstrap(n_sampling=n_draws, _on_draw=on_draw)
         findings.bootstrap_edges, findings.n_draws = findings.bootstrap.edges(), n_draws
 
+    def draw_shares(self) -> pd.Series:
+        """Each edge's share of the bootstrap's draws; for the consensus, the individuals' mean."""
+        draws: Any = self.findings.bootstrap_edges
+        draws, voters = draws[draws.lag == self.lag], len(self.individuals)
+        if self.position is not None:
+            draws, voters = draws[draws.individual.isin([self.individuals[self.position]])], 1
+        return (draws.groupby(["cause", "effect"]).probability.sum() / voters).rename("draws")
+
     def code(self) -> str:
         return python_code(self.findings.model, self.findings.n_draws)
 

@@ -1,6 +1,7 @@
 """The explorer in JupyterLab, used with a mouse and a keyboard."""
 
 import pandas as pd
+import pytest
 from playwright.sync_api import expect
 
 from icsl_plugin import ICSL
@@ -13,6 +14,7 @@ MIDDLE_OF_PATH = """path => {
 }"""
 
 
+@pytest.mark.filterwarnings("ignore:The vote formed a cycle")
 def test_a_user_explores_a_model(run_notebook, data, tmp_path):
     model = ICSL().fit({key: table.rename(columns={"a": ODD_NAME}) for key, table in data.items()})
     model.save(path := tmp_path / "model.icsl")

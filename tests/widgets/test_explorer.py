@@ -179,3 +179,9 @@ def test_the_state_and_the_report_need_no_widgets():
         "sys.exit('ipywidgets' in sys.modules)"
     )
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_an_empty_consensus_says_what_to_try(model):
+    explorer = explore(model)
+    explorer.controls.strength.value = explorer.controls.strength.max
+    assert "0 edges at this minimum strength" in page_of(explorer, "graph")

@@ -152,3 +152,14 @@ def test_the_csv_holds_the_edges_on_show_as_safe_text(data):
     table = pd.read_csv(io.StringIO(state.csv().lstrip("\ufeff")))
     np.testing.assert_allclose(table.strength, state.model[1].edges().strength)
     assert not table.cause.str.startswith("=").any()
+
+
+def test_draw_shares_are_the_individual_s_own_or_the_mean(model):
+    state = ExplorerState(model)
+    state.run_bootstrap(3, lambda done, total: None)
+    table = state.findings.bootstrap_edges.pivot(
+        index=["cause", "effect"], columns="individual", values="probability"
+    )
+    np.testing.assert_allclose(state.draw_shares(), table.fillna(0).mean(axis=1))
+    state.shown = 1
+    assert state.draw_shares().to_dict() == table["s1"].dropna().to_dict()
