@@ -44,7 +44,7 @@ def make_design(table: np.ndarray, lags: int) -> Design:
     columns = np.full(((lags + 1) * variables, rows), np.nan)
     for lag in range(lags + 1):
         columns[lag * variables : (lag + 1) * variables, lag:] = table[: rows - lag].T
-    return _standardise(columns, ~np.isnan(columns).any(axis=0))
+    return _standardise(columns, np.isnan(columns).sum(axis=0) == 0)
 
 
 def _standardise(columns: np.ndarray, present: np.ndarray) -> Design:

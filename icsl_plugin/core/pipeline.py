@@ -12,9 +12,10 @@ from ..errors import DataError, ICSLWarning
 from .alignment import Alignment, measure_alignment
 from .design import Design, canonical_orders, common_columns, make_design
 from .paper import fit_paper
-from .runtime import Runtime, running
+from .runtime import running
 from .search.driver import mark_undecided, search
 from .search.state import Task
+from .search.warm_up import warm_up
 from .types import Estimate, Options, Solution
 
 
@@ -31,6 +32,7 @@ def estimate_graphs(
     `rows` picks a resample: for each individual the row numbers to use, each with its own lags.
     A resample is fitted for its graphs alone: nothing is tested, and no direction is marked.
     """
+    warm_up()
     with running(n_jobs, progress) as runtime:
         variables = tables[0].shape[1]
         designs = [make_design(table, options.lags) for table in tables]
@@ -60,7 +62,7 @@ def estimate_graphs(
             task = Task(designs, constraints, common, options.sparsity)
             solution = _paper_solution(task, options.method, used, aligned)
             if rows is None:
-                solution = _with_marks(task, solution, aligned, runtime)
+                solution = mark_undecided(task, solution, aligned, runtime)
     return _in_users_terms(solution, designs, people, columns, common, alignment)
 
 
@@ -107,10 +109,6 @@ def _paper_solution(task: Task, method: str, used: np.ndarray, aligned: bool) ->
     return replace(
         solution, environment=environment, loadings=fit.loadings, noise=fit.noise_variances
     )
-
-
-def _with_marks(task: Task, solution: Solution, aligned: bool, runtime: Runtime) -> Solution:
-    return replace(solution, undecided=mark_undecided(task, solution, aligned, runtime))
 
 
 def _in_users_terms(

@@ -1,15 +1,13 @@
-"""How a fit uses the machine: threads, the progress bar, and the word about compiling."""
+"""How a fit uses the machine: threads and the progress bar."""
 
 from __future__ import annotations
 
-import logging
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
 from typing import Any, TypeVar
 
-from numba.core import event
 from threadpoolctl import ThreadpoolController
 from tqdm import tqdm
 
@@ -50,7 +48,7 @@ def running(n_jobs: int, progress: bool) -> Iterator[Runtime]:
     )
     pool = ThreadPoolExecutor(n_jobs) if n_jobs > 1 else None
     # BLAS threads round differently, and gain nothing on matrices this small.
-    with bar, _blas().limit(limits=1), event.install_listener("numba:compile", _Notice(bar)):
+    with bar, _blas().limit(limits=1):
         try:
             yield Runtime(pool, bar if progress else None)
         finally:
@@ -61,25 +59,3 @@ def running(n_jobs: int, progress: bool) -> Iterator[Runtime]:
 @cache
 def _blas() -> ThreadpoolController:
     return ThreadpoolController().select(user_api="blas")
-
-
-class _Notice(event.Listener):
-    """Says once why the first fit after installation is slow."""
-
-    said = False
-
-    def __init__(self, bar: tqdm) -> None:
-        self._bar = bar
-
-    def on_start(self, compiling: event.Event) -> None:
-        # The wait is explained here, so it should not bring up the bar as well.
-        self._bar.delay = 30 + _QUIET_SECONDS
-        if not _Notice.said:
-            _Notice.said = True
-            logging.getLogger("icsl_plugin").warning(
-                "icsl_plugin is compiling its search. This happens once per installation, "
-                "and takes less than half a minute."
-            )
-
-    def on_end(self, compiling: event.Event) -> None:
-        pass

@@ -206,5 +206,5 @@ def _refuse_contradictions(constraints: Constraints, names: Sequence[str]) -> No
     for effect, cause in np.argwhere(routeless):
         raise KnowledgeError(
             f"The prior knowledge requires a path from {names[cause]!r} to {names[effect]!r} "
-            "but forbids the direct edge. Require the steps of another route, or drop one of the two."
+            "but forbids the direct edge. Require the steps of another route, or drop one rule."
         )

@@ -9,13 +9,34 @@ import numpy as np
 from .orders import search_order, tuck
 from .parents import score_family
 from .problem import Families, Problem, Regression
+from .state import State
+from .sweeps import Objective
 
 # In -2 log likelihood: a direction counts as decided at odds of 20 to 1.
 DECISIVE = 6.0
 _GRAPHS_PER_EDGE = 20
 
 
-def reversible_alike(problem: Problem, parents: np.ndarray) -> np.ndarray:
+def undecided_edges(state: State, objective: Objective, reselect: bool) -> np.ndarray:
+    """(m, p, p) the edges whose direction each individual's own rows leave open.
+
+    `reselect` also tries reversals that change other parents; it suits only graphs that the
+    search itself chose.
+    """
+    costs = objective.even_handed_costs(state)
+
+    def mark(i: int) -> np.ndarray:
+        problem = state.problem(i, state.view(i), costs[i], objective.shapes)
+        marked = _reversible_alike(problem, state.parents[i])
+        if reselect:
+            marked |= _reversible_nearby(problem, state.parents[i], state.orders[i])
+        return marked
+
+    objective.runtime.stage("checking directions", len(costs))
+    return np.array(objective.runtime.map(mark, range(len(costs))))
+
+
+def _reversible_alike(problem: Problem, parents: np.ndarray) -> np.ndarray:
     """Mask the edges that are reversed in some Markov-equivalent graph of nearly equal score.
 
     Such graphs are reached by reversing, one at a time, edges whose two ends have the same
@@ -63,7 +84,7 @@ def reversible_alike(problem: Problem, parents: np.ndarray) -> np.ndarray:
     return reversed_somewhere & parents[:, :variables]
 
 
-def reversible_nearby(problem: Problem, parents: np.ndarray, order: np.ndarray) -> np.ndarray:
+def _reversible_nearby(problem: Problem, parents: np.ndarray, order: np.ndarray) -> np.ndarray:
     """Mask the edges that can be reversed at little loss if the other parents may change too."""
     variables = len(parents)
     scratch = Regression.of(problem)

@@ -9,8 +9,9 @@ from __future__ import annotations
 
 import numpy as np
 
+from .compiled import kernel
 from .parents import choose_parents
-from .problem import Families, Problem, Regression, kernel
+from .problem import Families, Problem, Regression
 
 _GAIN = 1e-5  # smaller gains are rounding between equivalent graphs
 
@@ -169,8 +170,8 @@ def search_order(
     order: np.ndarray,
     place: np.ndarray,
     passes: int,
-) -> None:
-    """Improve `order` and `families` in place, for `passes` passes or until no move helps."""
+) -> float:
+    """Improve `order` and `families` in place, for at most `passes` passes; return the score."""
     size = len(order)
     _renumber(order, place)
     for variable in range(size):
@@ -191,3 +192,7 @@ def search_order(
                 _renumber(order, place)
         if not moved:
             break
+    total = 0.0
+    for variable in range(size):
+        total += families.score[variable]
+    return total

@@ -2,34 +2,16 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 
-from .problem import Families, Problem, Regression, kernel
+from .compiled import kernel
+from .problem import Families, Problem, Regression
+from .shape import log_average, log_likelihood_ratios
 
 _TIE = 1e-10  # ratios closer than this are equal, so that rounding decides nothing
 _COLLINEAR = 1e-7  # a candidate with less variance left adds nothing to the parents
-
-# The two contrasts of Hyvärinen's (1998) entropy approximation, tabulated: that is ten
-# times faster than exp and log, and exact to 1e-5.
-_KNOTS_PER_UNIT, _LAST_KNOT = 128, 1024
-_KNOTS = np.arange(_LAST_KNOT + 2) / _KNOTS_PER_UNIT
-_EVEN = np.log(np.cosh(_KNOTS))
-_ODD = _KNOTS * np.exp(-(_KNOTS**2) / 2)
-
-
-@kernel
-def negentropy(values: np.ndarray, spread: float, rows: float) -> float:
-    """How far centred `values` are from Gaussian. Zeros beyond the `rows` in use add nothing."""
-    even = odd = 0.0
-    scale = _KNOTS_PER_UNIT / spread
-    for t in range(len(values)):
-        at = abs(values[t]) * scale
-        knot = np.uint64(min(at, _LAST_KNOT))
-        following = knot + np.uint64(1)
-        beyond = at - knot
-        even += _EVEN[knot] + beyond * (_EVEN[following] - _EVEN[knot])
-        odd += np.copysign(_ODD[knot] + beyond * (_ODD[following] - _ODD[knot]), values[t])
-    return 79.047 * (even / rows - 0.37457) ** 2 + 7.4129 * (odd / rows) ** 2
 
 
 @kernel
@@ -74,7 +56,7 @@ def regress(problem: Problem, fit: Regression, effect: int, parents: np.ndarray)
     for c in range(last + 1):
         fit.variance[c] = gram[c, c]
         fit.covariance[c] = gram[effect, c]
-    size = np.int64(0)
+    size: Any = np.int64(0)  # a literal 0 would make numba compile `_add` twice
     for c in range(last + 1):
         if parents[c]:
             _add(gram, fit, effect, size, c)
@@ -89,8 +71,8 @@ def score(problem: Problem, fit: Regression, effect: int, size: int) -> float:
     penalised = unexplained
     for k in range(size):
         penalised *= problem.cost[effect, fit.chosen[k]] * problem.size_cost[k]
-    total = np.log(penalised)
-    if problem.shape_weight > 0:
+    total = problem.rows * np.log(penalised)
+    if len(problem.shapes):
         residual = fit.residual
         for t in range(len(residual)):
             residual[t] = problem.columns[effect, t]
@@ -100,8 +82,9 @@ def score(problem: Problem, fit: Regression, effect: int, size: int) -> float:
             values = problem.columns[parent] if is_column else problem.environment[effect]
             for t in range(len(residual)):
                 residual[t] -= coefficient * values[t]
-        total -= 2 * problem.shape_weight * negentropy(residual, np.sqrt(unexplained), problem.rows)
-    return problem.rows * total
+        log_likelihood_ratios(residual, np.sqrt(unexplained), problem.rows, fit.counts, fit.ratios)
+        total -= 2 * log_average(fit.ratios, problem.shapes)
+    return total
 
 
 @kernel

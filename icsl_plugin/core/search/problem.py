@@ -8,16 +8,11 @@ takes a product of ratios and no logarithm.
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
-# Kernels allocate nothing, so reference counting would only slow their calls down.
-kernel: Callable[..., Any] = njit(
-    cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract"}, _nrt=False
-)
+from .shape import DENSITIES, KNOTS
 
 
 class Problem(NamedTuple):
@@ -32,7 +27,7 @@ class Problem(NamedTuple):
     required: np.ndarray  # (p, candidates) bool
     precedes: np.ndarray  # (p, p) bool, [later, earlier]
     rows: float
-    shape_weight: float  # of the non-Gaussian term; 0 turns it off
+    shapes: np.ndarray  # weights of the non-Gaussian term's densities; empty to leave it out
 
 
 class Families(NamedTuple):
@@ -58,13 +53,17 @@ class Regression(NamedTuple):
     coefficient: np.ndarray  # (k,)
     inflation: np.ndarray  # (k,) diagonal of the parents' inverse correlation matrix
     residual: np.ndarray  # (n,)
+    counts: np.ndarray  # these two are for the non-Gaussian term
+    ratios: np.ndarray
 
     @classmethod
     def of(cls, problem: Problem) -> Regression:
         width = len(problem.gram)
         return cls(
             np.empty(width, dtype=np.int64),
-            *np.empty((2, width, width)),
-            *np.empty((4, width)),
-            np.empty(problem.columns.shape[1]),
+            np.empty((width, width)),
+            np.empty((width, width)),
+            *map(
+                np.empty, (width, width, width, width, problem.columns.shape[1], KNOTS, DENSITIES)
+            ),
         )

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from copy import deepcopy
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -10,14 +12,13 @@ import numpy as np
 from ..constraints import Constraints
 from ..dags import causal_order
 from ..design import Design
-from .environment import Environment
+from .environment import Environment, View, exchange, look
 from .orders import search_order
 from .parents import fit_graph
-from .penalties import size_penalties
+from .penalties import size_factors
 from .problem import Families, Problem, Regression
-from .strengths import joint_strengths
 
-T = dict(floor=0.1)
+Start = tuple[np.ndarray, np.ndarray]  # an order and its parent sets
 
 
 class Task:
@@ -34,170 +35,147 @@ class Task:
         self.allowed[:, : self.variables] = constraints.allowed
         self.required = np.zeros((self.variables, self.width + 1), dtype=bool)
         self.required[:, : self.variables] = constraints.required_edges
-        self.size_costs = {
-            rows: np.exp(np.minimum(size_penalties(rows, self.width) / rows, 50))
-            for rows in {design.rows for design in designs}
-        }
+        self.size_factors = {rows: size_factors(rows, self.width) for rows in set(self.rows)}
+
+    def environment_of(self, residuals: np.ndarray, variables: np.ndarray | slice) -> Environment:
+        present = np.array([design.present for design in self.designs])
+        return Environment.of(residuals, present, ~self.common[variables])
 
 
 class Update(NamedTuple):
+    """One individual's new graph."""
+
+    score: float
     order: np.ndarray
     parents: np.ndarray
     coefficients: np.ndarray
     gains: np.ndarray
-    score: float
-    residuals: np.ndarray
-    loadings: np.ndarray
-    noise: np.ndarray
+    unexplained: np.ndarray
+    view: View
 
 
 @dataclass
 class State:
+    """Everyone's graph. The last candidate, the environment, is left out of `edges`."""
+
     task: Task
     orders: np.ndarray  # (m, p)
     parents: np.ndarray  # (m, p, candidates) bool
     coefficients: np.ndarray  # (m, p, columns)
-    gains: np.ndarray  # (m, p, columns)
-    scores: np.ndarray  # (m,) each one's score at its last step
+    gains: np.ndarray  # (m, p, columns) variance explained by a candidate / variance left
     environment: Environment | None = None
 
     @classmethod
     def empty(cls, task: Task) -> State:
         count = len(task.designs)
-        order = causal_order(task.constraints.precedes)
         return cls(
             task,
-            np.tile(order, (count, 1)),
+            np.tile(causal_order(task.constraints.precedes), (count, 1)),
             np.tile(task.required, (count, 1, 1)),
-            *np.zeros((2, count, task.variables, task.width)),
-            np.zeros(count),
+            np.zeros((count, task.variables, task.width)),
+            np.zeros((count, task.variables, task.width)),
         )
+
+    def copy(self) -> State:
+        """A copy of everything but the task."""
+        return deepcopy(self, {id(self.task): self.task})
 
     @property
     def edges(self) -> np.ndarray:
-        """(m, p, columns) the parents without the environment."""
         return self.parents[:, :, :-1]
 
-    def residuals(self, i: int, coefficients: np.ndarray) -> np.ndarray:
+    def residuals(self, i: int) -> np.ndarray:
+        """(p, n) what the parents leave, environment included."""
         columns = self.task.designs[i].columns
-        return columns[: self.task.variables] - coefficients @ columns
+        return columns[: self.task.variables] - self.coefficients[i] @ columns
 
-    def attach_environment(self, residuals: np.ndarray | None = None) -> None:
-        """Start the factor model from these residuals, or else from the present graphs'."""
-        if residuals is None:
-            residuals = np.array([self.residuals(*pair) for pair in enumerate(self.coefficients)])
-        present = np.array([design.present for design in self.task.designs])
-        self.environment = Environment(residuals, present, ~self.task.common)
-        self.environment.refresh(5, prior_rows=1.0)
+    def attach_environment(self) -> None:
+        """Fit the factor model afresh to the present graphs' residuals."""
+        residuals = np.array([self.residuals(i) for i in range(len(self.orders))])
+        self.environment = self.task.environment_of(residuals, slice(None))
 
-    def private_residuals(self, i: int) -> np.ndarray:
-        """What neither the parents nor the other individuals explain."""
-        residuals = self.residuals(i, self.coefficients[i])
-        if self.environment is None:
-            return residuals
-        evidence, precision = self.environment.without(i)
-        shared = self.environment.loadings[i][:, None] * evidence / precision
-        return residuals - shared * self.environment.present[i]
-
-    def refit(self, rounds: int) -> np.ndarray:
-        """Estimate the strengths of the present graphs afresh; return their standard errors."""
-        designs, environment = self.task.designs, self.environment
-        if environment is None:
-            with np.errstate(all="ignore"):
-                variances = np.where(self.edges, self.coefficients**2 / self.gains, 0.0)
-            variances = np.nan_to_num(variances, posinf=0.0) / self.task.rows[:, None, None]
-        else:
-            variances = np.zeros_like(self.coefficients)
-            for _ in range(rounds):
-                environment.refresh(3)
-                for effect in range(self.task.variables):
-                    self.coefficients[:, effect], variances[:, effect] = joint_strengths(
-                        designs, self.parents, environment, effect
-                    )
-                environment.reset([self.residuals(*pair) for pair in enumerate(self.coefficients)])
-            environment.refresh(3)
-        rows = self.task.rows[:, None]
-        spare = np.maximum(rows - 1 - self.parents.sum(axis=2), 1)
-        return np.sqrt(np.maximum(variances, 0) * (rows / spare)[:, :, None])
-
-    def total(self, costs: np.ndarray) -> float:
-        self.refit(1)
-        price = (
-            np.log(np.where(self.edges, costs[:, :, :-1], 1.0)).sum(axis=(1, 2)) @ self.task.rows
+    def view(self, i: int) -> View:
+        task, design = self.task, self.task.designs[i]
+        view = View(
+            np.zeros((task.variables, len(design.present))),
+            np.zeros((task.variables, task.width + 1)),
+            np.empty(task.variables),
+            np.empty(task.variables),
         )
-        return self.environment.deviances().sum() + price
+        if self.environment is not None:
+            look(self.environment, i, design.columns, task.rows[i], view)
+        return view
 
-    def problem(
-        self, i: int, costs: np.ndarray, shape_weight: float
-    ) -> tuple[Problem, np.ndarray, np.ndarray]:
-        """Individual i's problem, the spread of its view of the environment, and its doubt."""
+    def problem(self, i: int, view: View, costs: np.ndarray, shapes: np.ndarray) -> Problem:
         task, design = self.task, self.task.designs[i]
         gram = np.empty((task.width + 1, task.width + 1))
         gram[:-1, :-1] = design.gram
-        cross = np.zeros((task.variables, task.width + 1))
-        if self.environment is None:
-            view = design.columns[: task.variables]
-            spread = doubt = np.ones(task.variables)
-        else:
-            evidence, precision = self.environment.without(i)
-            share = self.environment.present[i] / design.rows
-            view = evidence / precision
-            view -= (view @ share)[:, None]
-            view *= design.present
-            spread = np.sqrt(np.maximum((view * view) @ share, 1e-200))
-            view /= spread[:, None]
-            doubt = (1 / precision) @ share
-            cross[:, :-1] = view @ design.columns.T / design.rows
-            cross[:, -1] = np.where(spread > 1e-6, 1 + 1e-9, 0.0)
-        problem = Problem(
+        return Problem(
             design.columns,
-            view,
+            view.values,
             gram,
-            cross,
+            view.cross,
             costs,
-            task.size_costs[design.rows],
+            task.size_factors[design.rows],
             task.required,
             task.constraints.precedes,
             float(design.rows),
-            shape_weight,
+            shapes,
         )
-        return problem, spread, doubt
 
-    def improve(self, i: int, costs: np.ndarray, shape_weight: float, passes: int) -> Update:
-        """Search individual i's graph with the others held fixed. Changes nothing yet."""
-        problem, spread, doubt = self.problem(i, costs, shape_weight)
-        scratch = Regression.of(problem)
-        order = self.orders[i].copy()
-        families, trial = Families.of(self.parents[i]), Families.of(self.parents[i])
-        coefficients, gains = np.empty((2, *families.parents.shape))
-        place, unexplained = np.empty((2, len(order)))
-        amended: Problem | None = problem
-        while amended is not None:
-            search_order(amended, scratch, families, trial, order, place, passes)
-            fit_graph(amended, scratch, families.parents, coefficients, gains, unexplained)
-            amended = _obeying_paths(amended, self.task.constraints, families.parents, gains)
-        loadings = coefficients[:, -1] / spread
-        noise = np.maximum(unexplained - loadings**2 * doubt, T["floor"] * unexplained)
-        residuals = self.residuals(i, coefficients[:, :-1])
-        return Update(
-            order,
-            families.parents,
-            coefficients[:, :-1],
-            gains[:, :-1],
-            families.score.sum(),
-            residuals,
-            loadings,
-            noise,
+    def improve(
+        self,
+        i: int,
+        costs: np.ndarray,
+        shapes: np.ndarray,
+        passes: int,
+        others: Sequence[Start] = (),
+    ) -> Update:
+        """Search from individual i's graph, and from `others`, with everyone else held fixed."""
+        view = self.view(i)
+        problem = self.problem(i, view, costs, shapes)
+        best = _search(
+            problem, view, self.task.constraints, self.orders[i], self.parents[i], passes
         )
+        for order, parents in others:
+            # A graph with no edge against the best order so far has nothing new to offer.
+            place = np.argsort(best.order)
+            if (parents[:, : len(place)] & (place[:, None] < place)).any():
+                update = _search(problem, view, self.task.constraints, order, parents, passes)
+                best = update if update.score < best.score - 1e-5 else best
+        return best
 
     def apply(self, i: int, update: Update) -> bool:
-        """Take over an update; say whether the graph changed."""
-        changed = not np.array_equal(self.edges[i], update.parents[:, :-1])
-        self.orders[i], self.parents[i], self.scores[i] = update.order, update.parents, update.score
-        self.coefficients[i], self.gains[i] = update.coefficients, update.gains
+        """Take over an update, and say whether the graph changed."""
+        changed = (self.parents[i, :, :-1] != update.parents[:, :-1]).any()
+        self.orders[i], self.parents[i] = update.order, update.parents
+        self.coefficients[i], self.gains[i] = update.coefficients[:, :-1], update.gains[:, :-1]
         if self.environment is not None:
-            self.environment.replace(i, update.residuals, update.loadings, update.noise)
-        return changed
+            columns = self.task.designs[i].columns
+            exchange(
+                self.environment, i, columns, update.coefficients, update.unexplained, update.view
+            )
+        return bool(changed)
+
+
+def _search(
+    problem: Problem,
+    view: View,
+    constraints: Constraints,
+    order: np.ndarray,
+    parents: np.ndarray,
+    passes: int,
+) -> Update:
+    scratch, order = Regression.of(problem), order.copy()
+    families, trial = Families.of(parents), Families.of(parents)
+    coefficients, gains = np.empty(parents.shape), np.empty(parents.shape)
+    place, unexplained = np.empty(len(order)), np.empty(len(order))
+    amended: Problem | None = problem
+    while amended is not None:
+        score = search_order(amended, scratch, families, trial, order, place, passes)
+        fit_graph(amended, scratch, families.parents, coefficients, gains, unexplained)
+        amended = _obeying_paths(amended, constraints, families.parents, gains)
+    return Update(score, order, families.parents, coefficients, gains, unexplained, view)
 
 
 def _obeying_paths(

@@ -5,7 +5,30 @@ from __future__ import annotations
 import numpy as np
 
 from ..design import Design
-from .environment import Environment
+from .environment import Environment, refresh
+from .state import State
+
+
+def refit(state: State) -> np.ndarray:
+    """Estimate the strengths of the present graphs afresh, and return their standard errors."""
+    task, environment = state.task, state.environment
+    variances = np.zeros_like(state.coefficients)
+    if environment is None:
+        # A parent's gain is its squared t statistic over the number of rows.
+        scaled_gains = state.gains * task.rows[:, None, None]
+        np.divide(state.coefficients**2, scaled_gains, out=variances, where=scaled_gains > 0)
+    else:
+        refresh(environment, 10, 0.0)
+        for effect in range(task.variables):
+            state.coefficients[:, effect], variances[:, effect] = joint_strengths(
+                task.designs, state.parents, environment, effect
+            )
+        for i in range(len(task.designs)):
+            environment.residuals[i] = state.residuals(i)
+        refresh(environment, 10, 0.0)
+    rows = task.rows[:, None]
+    spare = np.maximum(rows - 1 - state.parents.sum(axis=2), 1)
+    return np.sqrt(np.maximum(variances, 0) * (rows / spare)[:, :, None])
 
 
 def joint_strengths(

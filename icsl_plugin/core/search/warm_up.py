@@ -1,0 +1,42 @@
+"""Compile every kernel in one go, and say so, in place of a pause here and a pause there."""
+
+from __future__ import annotations
+
+import logging
+from functools import cache
+
+import numpy as np
+from numba.core import event
+
+from ..constraints import Constraints
+from ..design import make_design
+from ..runtime import Runtime
+from .driver import search
+from .state import Task
+
+
+class _Notice(event.Listener):
+    """numba reports real compilations only, not kernels that it loads from its cache."""
+
+    said = False
+
+    def on_start(self, compiling: event.Event) -> None:
+        if not self.said:
+            self.said = True
+            logging.getLogger("icsl_plugin").warning(
+                "icsl_plugin is compiling its search. This happens once per installation, "
+                "and takes less than half a minute."
+            )
+
+    def on_end(self, compiling: event.Event) -> None:
+        pass
+
+
+@cache
+def warm_up() -> None:
+    """Run a search just large enough to reach every kernel."""
+    tables = np.random.default_rng(0).normal(size=(2, 30, 2)) @ [[1.0, 3.0], [0.0, 1.0]]
+    designs = [make_design(table, lags=0) for table in tables]
+    task = Task(designs, Constraints.none(2), np.zeros(2, dtype=bool), sparsity=1.0)
+    with event.install_listener("numba:compile", _Notice()):
+        search(task, aligned=True, share=True, runtime=Runtime(), marks=True)
