@@ -98,10 +98,8 @@ class QuestionsMixin(FittingMixin):
         """
         return find_subgroups(self._fitted)
 
-    def compare_groups(
-        self, labels: Any, *, by: str = "presence", n_permutations: int = 9999
-    ) -> pd.DataFrame:
-        """Test which edges differ between known groups, such as patients and controls.
+    def compare_groups(self, labels: Any, *, n_permutations: int = 9999) -> pd.DataFrame:
+        """Test which edges one known group, such as the patients, has more often than another.
 
         The graphs are refitted without shared structure, so that each individual counts once.
 
@@ -110,15 +108,13 @@ class QuestionsMixin(FittingMixin):
         labels : dict, Series or sequence
             Each individual's group, by label or in the order of ``individuals_``. Labels
             derived from these graphs, as by `subgroups`, make the p-values meaningless.
-        by : {"presence", "strength"}, default="presence"
-            Compare how often an edge is found, or its strength (zero where absent).
         n_permutations : int, default=9999
 
         Returns
         -------
         DataFrame
             Every edge that anyone has, clearest difference first: ``cause``, ``effect``,
-            ``lag``, each group's ``frequency_<group>`` or mean ``strength_<group>``,
+            ``lag``, each group's ``frequency_<group>``,
             ``p_uncorrected``, ``p_value`` (corrected for testing all edges) and ``differs``
             (``p_value`` at most 0.05).
         """
@@ -127,7 +123,6 @@ class QuestionsMixin(FittingMixin):
             self._fitted,
             labels,
             self._generator(),
-            by=by,
             n_permutations=n_permutations,
             n_jobs=self._threads,
             progress=self.progress,

@@ -68,8 +68,8 @@ def _bootstrap(seed: int) -> Observations:
         "laplace": ({}, None),
         "samples-30": ({"n_samples": 30}, None),
         "unaligned": (_UNALIGNED | {"n_individuals": 4}, None),
-        "AR(0.8), blocks": ({"autocorrelation": 0.8}, None),
-        "AR(0.8), single rows": ({"autocorrelation": 0.8}, 1),
+        "AR(0.8), blocks": ({"autocorrelation": 0.8, "n_individuals": 4}, None),
+        "AR(0.8), single rows": ({"autocorrelation": 0.8, "n_individuals": 4}, 1),
     }
     for setting, (knobs, block_length) in settings.items():
         population = make_population(**knobs, random_state=seed)

@@ -8,6 +8,7 @@ distributions integrated out, a split pays only if it explains several pairs at 
 from __future__ import annotations
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 from scipy.cluster.hierarchy import fcluster, linkage
@@ -25,7 +26,7 @@ def cluster_graphs(edges: np.ndarray, undecided: np.ndarray) -> np.ndarray:
     states = _pair_states(edges, undecided)
     flat = states.reshape(len(states), -1).astype(np.float32)
     differences = squareform((states.shape[2] - flat @ flat.T).astype(float), checks=False)
-    labels = np.zeros(len(edges), dtype=int)
+    labels: np.ndarray = np.zeros(len(edges), dtype=int)
     if not differences.any():
         return labels
     model = _LatentClasses(states)
@@ -80,7 +81,7 @@ class _LatentClasses:
 
     def cuts(self, tree: np.ndarray) -> Iterator[tuple[float, float]]:
         """The height and evidence of each cut; equal graphs are never parted."""
-        counts = dict(enumerate(self.states.astype(np.int32)))
+        counts: dict[int, Any] = dict(enumerate(self.states.astype(np.int32)))
         sizes = dict.fromkeys(counts, 1)
         by_group = sum(map(self._pair_evidence, counts.values()), np.zeros_like(self.common))
         height = 0.0

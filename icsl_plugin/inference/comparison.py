@@ -17,6 +17,7 @@ from ..core.types import Estimate
 from ..errors import ICSLError, ICSLWarning
 from ..results.fit import Fit
 from .bootstrap import fit_options
+from .regression import unselected_strengths
 from .residuals import standardised
 from .wording import listed
 
@@ -29,26 +30,28 @@ def compare_groups(
     labels: Any,
     rng: np.random.Generator,
     *,
-    by: str = "presence",
     n_permutations: int = 9999,
     n_jobs: int = 1,
     progress: bool = False,
 ) -> pd.DataFrame:
-    if by not in ("presence", "strength"):
-        raise ICSLError(f"by must be 'presence' or 'strength'; got {by!r}.")
     groups, names = _read_labels(labels, fit.population.individuals)
-    estimate = _without_sharing(fit, n_jobs, progress)
-    strengths = np.concatenate([estimate.adjacency[:, None], estimate.lagged], axis=1)
-    lag, cause, effect = np.nonzero(strengths.any(axis=0).swapaxes(1, 2))
-    values = strengths[:, lag, effect, cause]  # (individuals, edges)
+    fit = replace(fit, estimate=_without_sharing(fit, n_jobs, progress))
+    found = np.concatenate([fit.estimate.adjacency[:, None], fit.estimate.lagged], axis=1) != 0
+    lag, cause, effect = np.nonzero(found.any(axis=0).swapaxes(1, 2))
+    present = found[:, lag, effect, cause]  # (individuals, edges)
+    alone, corrected = permutation_test(present.astype(float), groups, n_permutations, rng)
+    # Other edges can make one and the same weak edge easier to detect in one group, so its size
+    # must differ too, in units that those other edges do not change.
+    noise = np.array([np.nanstd(fit.residuals(i), axis=0) for i in range(len(groups))])
+    sizes = np.abs(unselected_strengths(fit)[:, lag, effect, cause])
+    sizes *= noise[:, cause] / noise[:, effect]
+    by_size, _ = permutation_test(rankdata(sizes, axis=0), groups, n_permutations, rng)
 
     table = pd.DataFrame({"cause": fit.names[cause], "effect": fit.names[effect], "lag": lag})
-    shown, prefix = (values != 0, "frequency") if by == "presence" else (values, "strength")
     for group, name in enumerate(names):
-        table[f"{prefix}_{name}"] = shown[groups == group].mean(axis=0)
-    table["p_uncorrected"], table["p_value"] = permutation_test(
-        rankdata(shown, axis=0), groups, n_permutations, rng
-    )
+        table[f"frequency_{name}"] = present[groups == group].mean(axis=0)
+    table["p_uncorrected"] = np.maximum(alone, by_size)
+    table["p_value"] = np.maximum(corrected, by_size)
     table["differs"] = table["p_value"] <= _LEVEL
     return table.sort_values(["p_value", "p_uncorrected"], kind="stable", ignore_index=True)
 
@@ -65,6 +68,8 @@ def permutation_test(
     values: np.ndarray, groups: np.ndarray, n_permutations: int, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each column's p-value, alone and by Westfall and Young's step-down maximum statistic."""
+    if not values.size:
+        return np.ones(0), np.ones(0)
     scores = standardised(values)
 
     def between_groups(assignments: np.ndarray) -> np.ndarray:

@@ -12,7 +12,8 @@ import numpy as np
 from ..data.population import Population
 from ..errors import DataError, ICSLError
 from ..results.fit import Fit
-from .residuals import standardised, standardised_residuals, used
+from .regression import refitted_strengths
+from .residuals import standardised_residuals, used
 from .wording import listed
 
 
@@ -31,7 +32,7 @@ def total_effect(fit: Fit, data: Population | None, cause: Any, effect: Any) -> 
         raise ICSLError(f"from_index and to_index are both {fit.names[cause]!r}. Name two.")
     adjacency = fit.estimate.adjacency
     if data is not None and (other := _on(fit, data)) is not fit:
-        adjacency = np.array([_strengths(other, i) for i in range(len(adjacency))])
+        adjacency = np.array([refitted_strengths(other, i) for i in range(len(adjacency))])
     return total_effects(adjacency)[:, effect, cause].tolist()
 
 
@@ -81,18 +82,3 @@ def _matched(
             f"{len(given)} {kind} {listed(given)}. Pass the same {kind}, or fit again."
         )
     return [given.index(label) for label in fitted] if by_label else list(range(len(given)))
-
-
-def _strengths(fit: Fit, position: int) -> np.ndarray:
-    """Least-squares strengths of one individual's same-row edges, on the fit's data."""
-    table, lags = fit.population.tables[position], fit.options.lags
-    scaled, size = standardised(table), table.shape[1]
-    design = np.hstack([scaled[lags - k : len(table) - k] for k in range(lags + 1)])
-    design = design[used(design)]
-    design -= design.mean(axis=0)
-    parents = np.hstack([fit.estimate.adjacency[position], *fit.estimate.lagged[position]]) != 0
-    strengths = np.zeros(parents.shape)
-    for effect, mask in enumerate(parents):
-        strengths[effect, mask] = np.linalg.lstsq(design[:, mask], design[:, effect], rcond=None)[0]
-    spread = fit.spreads[position]
-    return strengths[:, :size] * spread[:, None] / spread

@@ -33,11 +33,16 @@ def test_finds_the_edge_that_only_patients_have(clinic):
     assert (table["p_value"] >= table["p_uncorrected"]).all()
 
 
-def test_finds_a_difference_in_strength(clinic):
-    table = clinic.compare_groups(LABELS, by="strength")
-    assert differing(table) == {("x3", "x2"), ("x0", "x1")}
-    edge = table.query("cause == 'x0' and effect == 'x1'").iloc[0]
-    assert edge["strength_patient"] == pytest.approx(1.0, abs=0.1)
+def test_an_edge_that_is_only_easier_to_detect_in_one_group_does_not_differ(simulate):
+    control = np.zeros((4, 4))
+    control[1, 0] = 0.15
+    patient = control.copy()
+    patient[0, 2] = patient[0, 3] = 1.5  # x0 varies more, which brings out its weak effect
+    model = ICSL().fit(simulate([control] * 12 + [patient] * 12, rows=80))
+    table = model.compare_groups(["control"] * 12 + ["patient"] * 12)
+    weak = table.query("cause == 'x0' and effect == 'x1'").iloc[0]
+    assert weak["frequency_patient"] - weak["frequency_control"] > 0.6
+    assert differing(table) == {("x2", "x0"), ("x3", "x0")}
 
 
 def test_unrelated_labels_find_nothing(clinic):
