@@ -51,7 +51,9 @@ def by_environment(state: State) -> list[Reversal]:
     return reversals
 
 
-def by_pooled_evidence(state: State, costs: np.ndarray, shapes: np.ndarray) -> list[Reversal]:
+def by_pooled_evidence(
+    state: State, costs: np.ndarray, shapes: np.ndarray | None
+) -> list[Reversal]:
     """Add up the evidence of individuals in whom a pair has the same other parents."""
     who, effects, causes = np.nonzero(_reversible(state))
     covered = (state.edges[who, effects] != state.edges[who, causes]).sum(axis=1) == 1

@@ -16,9 +16,8 @@ _TAILS = (1.0, 0.3, 0.42, 0.55, 0.68, 0.8, 0.9, 1.15, 1.5, 3.0)
 _SKEWS = (0.0, -0.12, 0.12, -0.35, 0.35, -0.8, 0.8)
 DENSITIES = len(_TAILS) * len(_SKEWS)
 KNOTS = 129
-NO_SHAPES = np.empty(0)  # in place of the densities' weights: leave the term out
 _ODDS = 100
-_PRIOR_RESIDUALS = 5  # made-up ones, spread evenly, so that no density is ruled out
+_PRIOR_RESIDUALS = 20  # made-up ones, spread evenly, that steady the weights in a small population
 _REACH = 6.0  # knots are evenly spaced in u / (1 + |u| / _REACH), so they cover every u
 _STRAY = 1e-3  # share of rows that may fall where a non-Gaussian density has no mass
 
@@ -84,16 +83,18 @@ def log_average(ratios: np.ndarray, weights: np.ndarray) -> float:
     return best + np.log(average)
 
 
-def learn_shapes(residuals: list[np.ndarray], rows: np.ndarray) -> np.ndarray:
-    """How often each density occurs among these (variables, n) residuals.
+def learn_shapes(residuals: list[np.ndarray], rows: np.ndarray) -> np.ndarray | None:
+    """(m, DENSITIES) how often each density occurs in the other individuals' residuals.
 
-    Returns NO_SHAPES unless the residuals are, taken together, clearly not all Gaussian.
+    An individual's own (variables, n) residuals are left out, or they would vouch for whichever
+    directions it has now. Returns None unless the residuals are clearly not all Gaussian.
     """
-    counts, found = np.empty(KNOTS), []
-    for table, used in zip(residuals, rows, strict=True):
+    counts, found, owners = np.empty(KNOTS), [], []
+    for i, (table, used) in enumerate(zip(residuals, rows, strict=True)):
         for values, spread in zip(table, np.sqrt((table**2).sum(axis=1) / used), strict=True):
             if spread > 1e-4:
                 found.append(np.empty(DENSITIES))
+                owners.append(i)
                 log_likelihood_ratios(values, spread, used, counts, found[-1])
     ratios = np.reshape(found, (-1, DENSITIES))
     best = ratios.max(axis=1)
@@ -103,9 +104,11 @@ def learn_shapes(residuals: list[np.ndarray], rows: np.ndarray) -> np.ndarray:
     shares = np.array([[1 / (len(factors) + 2)], [0.1], [0.3], [0.9]])
     odds = np.logaddexp(np.log(shares) + factors, np.log1p(-shares)).sum(axis=1)
     if odds.max() < np.log(_ODDS):
-        return NO_SHAPES
-    weights = np.full(DENSITIES, 1 / DENSITIES)
+        return None
+    members = np.ones(DENSITIES)
     for _ in range(10):
-        members = weights * (likelihoods.T @ (1 / (likelihoods @ weights)))
-        weights = (members + _PRIOR_RESIDUALS / DENSITIES) / (len(ratios) + _PRIOR_RESIDUALS)
-    return weights
+        posteriors = likelihoods * members / (likelihoods @ members)[:, None]
+        members = posteriors.sum(axis=0) + _PRIOR_RESIDUALS / DENSITIES
+    weights = np.tile(members, (len(rows), 1))
+    np.subtract.at(weights, owners, posteriors)
+    return weights / weights.sum(axis=1, keepdims=True)

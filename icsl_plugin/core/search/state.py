@@ -106,7 +106,7 @@ class State:
             look(self.environment, i, design.columns, task.rows[i], view)
         return view
 
-    def problem(self, i: int, view: View, costs: np.ndarray, shapes: np.ndarray) -> Problem:
+    def problem(self, i: int, view: View, costs: np.ndarray, shapes: np.ndarray | None) -> Problem:
         task, design = self.task, self.task.designs[i]
         gram = np.empty((task.width + 1, task.width + 1))
         gram[:-1, :-1] = design.gram
@@ -120,14 +120,14 @@ class State:
             task.required,
             task.constraints.precedes,
             float(design.rows),
-            shapes,
+            np.empty(0) if shapes is None else shapes[i],
         )
 
     def improve(
         self,
         i: int,
         costs: np.ndarray,
-        shapes: np.ndarray,
+        shapes: np.ndarray | None,
         passes: int,
         others: Sequence[Start] = (),
     ) -> Update:

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ..runtime import Runtime
 from .environment import refresh
 from .penalties import Kinship, Prior, edge_penalties
-from .shape import NO_SHAPES, learn_shapes
+from .shape import learn_shapes
 from .state import State, Update
 
 _MOST_PASSES = 10
@@ -25,7 +25,7 @@ class Objective:
     prior: Prior
     share_structure: bool = False
     price_environment: bool = False
-    shapes: np.ndarray = field(default_factory=lambda: NO_SHAPES)
+    shapes: np.ndarray | None = None  # the non-Gaussian term's weights
     discount: float = 1.0  # on every edge's penalty
 
     def learning_from(self, state: State) -> Objective:
@@ -95,7 +95,7 @@ class Objective:
                 return
 
 
-def residual_shapes(state: State) -> np.ndarray:
+def residual_shapes(state: State) -> np.ndarray | None:
     """Learn the non-Gaussian term from what neither parents nor environment explain."""
     task, private = state.task, []
     for i, rows in enumerate(task.rows):
