@@ -6,19 +6,30 @@ from pathlib import Path
 import pytest
 
 _SKIPPED = []
+# A notebook says by a word in its file name which files it needs.
+_NOTEBOOK_DATA = {"fmri": "fmri_rhyming", "stock": "stock_indices"}
+
+
+def _folder(name):
+    root = os.environ.get("ICSL_DATA_DIR")
+    return Path(root) / name if root and (Path(root) / name).is_dir() else None
+
+
+def _reason(name):
+    return f"needs the folder {name}/ in ICSL_DATA_DIR: see docs/datasets.md"
 
 
 @pytest.fixture(scope="session")
 def real_data():
     """Return a function that skips the test unless ICSL_DATA_DIR holds the named folder."""
+    return lambda name: _folder(name) or pytest.skip(_reason(name))
 
-    def require(name):
-        root = os.environ.get("ICSL_DATA_DIR")
-        if not root or not (Path(root) / name).is_dir():
-            pytest.skip(f"needs the folder {name}/ in ICSL_DATA_DIR")
-        return Path(root) / name
 
-    return require
+def pytest_collection_modifyitems(items):
+    for item in items:
+        for word, name in _NOTEBOOK_DATA.items():
+            if item.path.suffix == ".ipynb" and word in item.path.name and not _folder(name):
+                item.add_marker(pytest.mark.skip(reason=_reason(name)))
 
 
 def pytest_runtest_logreport(report):
