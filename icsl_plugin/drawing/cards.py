@@ -79,7 +79,12 @@ def edge_table(edges: pd.DataFrame, most: int, names: Sequence[str] = ()) -> Ele
 
 def edge_name(cause: str, effect: str, undecided: bool = False) -> list[Any]:
     doubt = tag("span", "undecided", cls="icsl-tag", title="The data cannot tell the direction")
-    return [cause, tag("span", " → ", cls="icsl-arrow"), effect, doubt if undecided else None]
+    return [
+        cause,
+        tag("span", " → ", cls="icsl-arrow"),
+        effect,
+        [" ", doubt] if undecided else None,
+    ]
 
 
 def frame_table(frame: pd.DataFrame, most: int = _ROWS_SHOWN) -> Element:
