@@ -87,10 +87,13 @@ def _check_gaussianity(fit: Fit, residuals: Sequence[np.ndarray], shared: np.nda
             "gaussian": gaussian,
         }
     )
-    if gaussian.sum() <= 1:
+    if gaussian.sum() == 1:
+        message = f"Only the disturbance of {fit.names[gaussian][0]} looks Gaussian; one may."
+        return Finding("gaussianity", False, message), table
+    if not gaussian.any():
         message = (
-            f"At most one variable's disturbance looks Gaussian; {(p_values <= _LEVEL).sum()} "
-            f"of {len(p_values)} are clearly not (p < {_LEVEL})."
+            f"The disturbances are not Gaussian as a whole; {(p_values <= _LEVEL).sum()} of "
+            f"{len(p_values)} show it on their own (p < {_LEVEL})."
         )
         return Finding("gaussianity", False, message), table
     message = f"The disturbances of {listed(fit.names[gaussian])} cannot be told from Gaussian."
