@@ -92,14 +92,16 @@ class Fit:
                 ICSLWarning,
                 stacklevel=3,
             )
-        doubts = self.estimate.undecided[chosen].sum(axis=0)
+        holders = present.sum(axis=0)
+        # A direction is open if its holders doubt it, or if many others have the reverse.
+        doubts = np.maximum(self.estimate.undecided[chosen].sum(axis=0), holders.T)
         mean_place = np.argsort(self.estimate.orders[chosen], axis=1).mean(axis=0)
         return Graph(
             name=name,
             adjacency_matrix_=_typical_strengths(adjacency, kept),
             causal_order_=causal_order(kept, mean_place).tolist(),
             feature_names_in_=self.names,
-            undecided_=kept & (2 * doubts > present.sum(axis=0)),
+            undecided_=kept & (2 * doubts > holders),
             edge_frequency_=frequency,
             _standardised=_typical_strengths(self.standardised[chosen], kept),
             _population_frequency=self.edge_frequency,

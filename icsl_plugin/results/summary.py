@@ -13,6 +13,7 @@ from .fit import Fit
 _METHOD_NAMES = {"search": "likelihood search", "j": "ICSL-J", "ml": "ICSL-ML"}
 _EDGES_SHOWN = 40
 _FEW_ROWS = 20
+_CLEAR_AUTOCORRELATION = 0.3  # diagnose() also tests for weaker kinds
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -84,6 +85,11 @@ def statements(fit: Fit) -> tuple[str, ...]:
             f"The data cannot decide the direction of {doubtful} of the {counts.sum()} edges: "
             "see the column 'undecided' of edges()."
         )
+    if (memory := _autocorrelation(fit)) > _CLEAR_AUTOCORRELATION:
+        said.append(
+            f"The residuals are autocorrelated ({memory:.2f} from one row to the next), which "
+            f"adds false edges: try lags={fit.options.lags + 1}."
+        )
     if estimate.rows_used.min() < max(_FEW_ROWS, 2 * len(fit.names)):
         said.append(
             f"As few as {estimate.rows_used.min()} rows for {len(fit.names)} variables: expect "
@@ -111,6 +117,17 @@ def _alignment(fit: Fit) -> str:
     if estimate.aligned:
         return f"Shared environment found: a row is the same moment for everyone ({evidence})."
     return f"No shared environment found ({evidence}). {consequence}"
+
+
+def _autocorrelation(fit: Fit) -> float:
+    """The residuals' correlation with their previous row, averaged over everything."""
+    private = ~fit.estimate.common_columns
+    values = []
+    for i in range(len(fit.population.tables)):
+        residuals = np.nan_to_num(fit.residuals(i) / fit.spreads[i])[:, private]
+        squares = np.maximum((residuals**2).sum(axis=0), 1e-12)
+        values.append((residuals[1:] * residuals[:-1]).sum(axis=0) / squares)
+    return float(np.mean(values)) if private.any() else 0.0
 
 
 def _span(values: np.ndarray) -> str:

@@ -62,3 +62,15 @@ def test_the_summary_warns_of_few_rows_only_when_they_are_few():
     summary = ICSL().fit(make_population().data).summary()
     assert "As few as" not in summary
     assert "Shared environment found" in summary
+
+
+def test_a_split_vote_on_direction_is_undecided():
+    forward, backward = {(0, 1): 1}, {(1, 0): 1}
+    assert fit_with(*[forward] * 5, *[backward] * 4).consensus().undecided_[1, 0]
+    assert not fit_with(*[forward] * 7, *[backward] * 2).consensus().undecided_.any()
+
+
+def test_the_summary_suggests_a_lag_until_there_is_one():
+    data = make_population(autocorrelation=0.8).data
+    assert "try lags=1" in ICSL().fit(data).summary()
+    assert "try lags" not in ICSL(lags=1).fit(data).summary()

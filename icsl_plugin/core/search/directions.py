@@ -27,16 +27,25 @@ def undecided_edges(state: State, objective: Objective, reselect: bool) -> np.nd
 
     def mark(i: int) -> np.ndarray:
         problem = state.problem(i, state.view(i), costs[i], objective.shapes)
-        marked = _reversible_alike(problem, state.parents[i])
+        margin = DECISIVE * _overstatement(state.residuals(i)[~state.task.common])
+        marked = _reversible_alike(problem, state.parents[i], margin)
         if reselect:
-            marked |= _reversible_nearby(problem, state.parents[i], state.orders[i])
+            marked |= _reversible_nearby(problem, state.parents[i], state.orders[i], margin)
         return marked
 
     objective.runtime.stage("checking directions", len(costs))
     return np.array(objective.runtime.map(mark, range(len(costs))))
 
 
-def _reversible_alike(problem: Problem, parents: np.ndarray) -> np.ndarray:
+def _overstatement(residuals: np.ndarray) -> float:
+    """Bartlett's factor, by which autocorrelated rows inflate a likelihood ratio."""
+    squares = np.maximum((residuals**2).sum(axis=1), 1e-12)
+    memory = (residuals[:, 1:] * residuals[:, :-1]).sum(axis=1) / squares
+    squared = min((memory**2).sum() / max(len(memory), 1), 0.98)
+    return (1 + squared) / (1 - squared)
+
+
+def _reversible_alike(problem: Problem, parents: np.ndarray, margin: float) -> np.ndarray:
     """Mask the edges that are reversed in some Markov-equivalent graph of nearly equal score.
 
     Such graphs are reached by reversing, one at a time, edges whose two ends have the same
@@ -72,7 +81,7 @@ def _reversible_alike(problem: Problem, parents: np.ndarray) -> np.ndarray:
                 flipped = {(effect, graph[cause]), (cause, graph[cause] | {effect})}
                 worse = loss - score(effect, causes) - score(cause, graph[cause])
                 worse += sum(score(*family) for family in flipped)
-                if worse >= DECISIVE:
+                if worse >= margin:
                     continue
                 reversed_somewhere[effect, cause] = True
                 if not flipped <= seen:
@@ -84,7 +93,9 @@ def _reversible_alike(problem: Problem, parents: np.ndarray) -> np.ndarray:
     return reversed_somewhere & parents[:, :variables]
 
 
-def _reversible_nearby(problem: Problem, parents: np.ndarray, order: np.ndarray) -> np.ndarray:
+def _reversible_nearby(
+    problem: Problem, parents: np.ndarray, order: np.ndarray, margin: float
+) -> np.ndarray:
     """Mask the edges that can be reversed at little loss if the other parents may change too."""
     variables = len(parents)
     scratch = Regression.of(problem)
@@ -95,5 +106,5 @@ def _reversible_nearby(problem: Problem, parents: np.ndarray, order: np.ndarray)
     for effect, cause in np.argwhere(parents[:, :variables]):
         trial.parents[cause, effect] = False
         loss = tuck(problem, scratch, families, trial, order, place.copy(), cause, effect)
-        reversible[effect, cause] = loss < DECISIVE and trial.parents[cause, effect]
+        reversible[effect, cause] = loss < margin and trial.parents[cause, effect]
     return reversible
