@@ -97,7 +97,7 @@ def test_offline_the_error_says_which_files_to_put_where(folder):
 
 def test_without_yfinance_the_error_names_the_extra(folder, monkeypatch):
     monkeypatch.setitem(sys.modules, "yfinance", None)
-    with pytest.raises(DataError, match=r"icsl_plugin\[stocks\].*AAPL.csv"):
+    with pytest.raises(DataError, match=r"pip install yfinance.*AAPL.csv"):
         fetch_stock_indices("AAPL")
 
 
