@@ -153,7 +153,18 @@ class QuestionsMixin(FittingMixin):
         return total_effect(self._fitted, self._given(X, X_list), from_index, to_index)
 
     def estimate_total_effect2(self, from_index: Any, to_index: Any) -> list[float]:
-        """lingam's name for `estimate_total_effect` on the fitted data."""
+        """lingam's name for `estimate_total_effect` on the fitted data.
+
+        Parameters
+        ----------
+        from_index, to_index : int or str
+            The cause and the effect, by position or name.
+
+        Returns
+        -------
+        list of float
+            One effect per individual.
+        """
         return self.estimate_total_effect(None, from_index, to_index)
 
     def get_error_independence_p_values(self, X: Any = None, *, X_list: Any = None) -> np.ndarray:

@@ -37,7 +37,7 @@ class Constraints:
         opens_forbidden_path = spread @ self.forbidden_paths @ spread > 0
         return ~(self.forbidden_edges | opens_forbidden_path | upstream.T)
 
-    @property
+    @cached_property
     def has_paths(self) -> bool:
         return bool(self.forbidden_paths.any() or self.required_paths.any())
 

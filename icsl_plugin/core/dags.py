@@ -21,6 +21,8 @@ def causal_order(edges: np.ndarray, rank: np.ndarray | None = None) -> np.ndarra
     edges = np.asarray(edges) != 0
     size = len(edges)
     priority = np.arange(size, dtype=float) if rank is None else rank.astype(float)
+    if not edges.any():
+        return np.argsort(priority, kind="stable")
     waiting_for = edges.sum(axis=1)
     order = np.empty(size, dtype=np.int64)
     for place in range(size):

@@ -54,8 +54,8 @@ def estimate_graphs(
             _warn_if_misaligned(options, alignment, aligned)
 
         if options.method == "search":
-            task = Task(designs, constraints, common, options.sparsity)
-            solution = search(task, aligned, options.share_structure, runtime, marks=rows is None)
+            task = Task(designs, constraints, common, options.sparsity, rows is not None)
+            solution = search(task, aligned, options.share_structure, runtime)
         else:
             used = _rows_of_everyone(designs)
             designs = [design.restricted(used) for design in designs]

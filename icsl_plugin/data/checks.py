@@ -47,8 +47,8 @@ def blank_incomplete_rows(
         )
     if missing == "raise":
         raise DataError(
-            f"Individual {quoted(label)} has a missing value in {first_of(absent)} "
-            f'({absent.sum()} in its table). Pass missing="drop" to leave such rows out.'
+            f"Individual {quoted(label)} has a missing value in {first_of(absent)}, "
+            f'and {absent.sum()} in all. Pass missing="drop" to leave such rows out.'
         )
     incomplete = absent.any(axis=1)
     table[incomplete] = np.nan

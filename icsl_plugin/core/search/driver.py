@@ -23,13 +23,13 @@ _MOST_SWEEPS = 6
 _MOST_REVERSAL_ROUNDS = 4
 
 
-def search(task: Task, aligned: bool, share: bool, runtime: Runtime, marks: bool) -> Solution:
-    """Learn the graphs. `share` favours edges of like graphs; `marks` finds undecided edges."""
+def search(task: Task, aligned: bool, share: bool, runtime: Runtime) -> Solution:
+    """Learn the graphs. `share` favours the edges of similar graphs."""
     find = _search_aligned if aligned else _search_unaligned
     state, objective, doubtful = find(task, share, Objective(runtime, Prior.guess(task.allowed)))
     errors = refit(state)
     undecided = np.zeros((*state.orders.shape, task.variables), dtype=bool)
-    if marks:
+    if not task.resampled:
         undecided = undecided_edges(state, objective, reselect=True)
         for reversal in doubtful:
             undecided[reversal.members, reversal.effect, reversal.cause] = True

@@ -35,12 +35,9 @@ def _after_crossing(
     place: np.ndarray,
 ) -> float:
     """Update a variable's parents now that `other` has crossed it; return the change in score."""
-    gained = place[other] < place[variable]
-    if not (source.promising[variable, other] if gained else source.parents[variable, other]):
-        return 0.0
     before = source.score[variable]
     _copy(source, target, variable)
-    target.parents[variable, other] = gained
+    target.parents[variable, other] = place[other] < place[variable]
     choose_parents(problem, fit, target, variable, place)
     return target.score[variable] - before
 
@@ -66,8 +63,11 @@ def _slide(
         if problem.precedes[other, variable] or problem.precedes[variable, other]:
             break
         place[variable] = stop + step / 2
-        change += _after_crossing(problem, fit, families, target, other, variable, place)
-        change += _after_crossing(problem, fit, target, target, variable, other, place)
+        # Most crossings take away no parent and offer no promising one, and so change nothing.
+        if families.parents[other, variable] if step > 0 else families.promising[other, variable]:
+            change += _after_crossing(problem, fit, families, target, other, variable, place)
+        if target.promising[variable, other] if step > 0 else target.parents[variable, other]:
+            change += _after_crossing(problem, fit, target, target, variable, other, place)
         if change < best - _GAIN:
             best, best_stop = change, stop
     place[variable] = start

@@ -83,7 +83,9 @@ def log_average(ratios: np.ndarray, weights: np.ndarray) -> float:
     return best + np.log(average)
 
 
-def learn_shapes(residuals: list[np.ndarray], rows: np.ndarray) -> np.ndarray | None:
+def learn_shapes(
+    residuals: list[np.ndarray], rows: np.ndarray, overstatement: float = 1.0
+) -> np.ndarray | None:
     """(m, DENSITIES) how often each density occurs in the other individuals' residuals.
 
     An individual's own (variables, n) residuals are left out, or they would vouch for whichever
@@ -99,7 +101,7 @@ def learn_shapes(residuals: list[np.ndarray], rows: np.ndarray) -> np.ndarray | 
     ratios = np.reshape(found, (-1, DENSITIES))
     best = ratios.max(axis=1)
     likelihoods = np.exp(ratios - best[:, None])
-    factors = best + np.log(likelihoods.mean(axis=1))
+    factors = best / overstatement + np.log((likelihoods ** (1 / overstatement)).mean(axis=1))
     # The odds that a few, some or most of the residuals are non-Gaussian.
     shares = np.array([[1 / (len(factors) + 2)], [0.1], [0.3], [0.9]])
     odds = np.logaddexp(np.log(shares) + factors, np.log1p(-shares)).sum(axis=1)

@@ -25,10 +25,15 @@ class Task:
     """What stays the same throughout a search."""
 
     def __init__(
-        self, designs: list[Design], constraints: Constraints, common: np.ndarray, sparsity: float
+        self,
+        designs: list[Design],
+        constraints: Constraints,
+        common: np.ndarray,
+        sparsity: float,
+        resampled: bool = False,
     ) -> None:
         self.designs, self.constraints, self.common = designs, constraints, common
-        self.sparsity = sparsity
+        self.sparsity, self.resampled = sparsity, resampled
         self.variables, self.width = len(common), len(designs[0].columns)
         self.rows = np.array([design.rows for design in designs], dtype=float)
         self.allowed = np.repeat(~common[:, None], self.width, axis=1)

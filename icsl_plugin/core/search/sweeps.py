@@ -102,4 +102,5 @@ def residual_shapes(state: State) -> np.ndarray | None:
         residuals, shared = state.residuals(i), state.view(i).values
         residuals -= (residuals * shared).sum(axis=1, keepdims=True) / rows * shared
         private.append(residuals[~task.common])
-    return learn_shapes(private, task.rows)
+    # Rows drawn with replacement depart from a Gaussian twice as much by chance.
+    return learn_shapes(private, task.rows, overstatement=2.0 if task.resampled else 1.0)

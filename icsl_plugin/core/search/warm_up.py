@@ -39,4 +39,4 @@ def warm_up() -> None:
     designs = [make_design(table, lags=0) for table in tables]
     task = Task(designs, Constraints.none(2), np.zeros(2, dtype=bool), sparsity=1.0)
     with event.install_listener("numba:compile", _Notice()):
-        search(task, aligned=True, share=True, runtime=Runtime(), marks=True)
+        search(task, aligned=True, share=True, runtime=Runtime())
