@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 
@@ -150,14 +151,12 @@ def _on_one_grid(
         )
     if any(holes):
         notes.append(f"Rows were matched by time; absent ones count as missing ({sum(holes)}).")
-    ragged = [
-        label
-        for label, own in zip(labels, places, strict=True)
-        if own[0] > 0 or own[-1] < len(moments) - 1
-    ]
+    spans = [(own[0], own[-1]) for own in places]
+    usual = Counter(spans).most_common(1)[0][0]
+    ragged = [label for label, span in zip(labels, spans, strict=True) if span != usual]
     if ragged:
         notes.append(
-            f"Rows were matched by time. Starting late or ending early: {listing(ragged)}."
+            f"Rows were matched by time. Starting or ending apart from the rest: {listing(ragged)}."
         )
     grid = [np.full((len(moments), table.shape[1]), np.nan) for table in tables]
     for padded, table, own in zip(grid, tables, places, strict=True):

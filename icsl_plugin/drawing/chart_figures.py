@@ -92,7 +92,7 @@ def draw_intervals(edge: EdgeIntervals, title: str, ax: Axes | None) -> Axes:
         if mask.any():
             ax.scatter(np.zeros(mask.sum()), rows[mask], area, colour, marker=marker, label=label)
     if not present.all():
-        ax.legend(fontsize="small")
+        ax.legend(fontsize="small", loc="upper left", bbox_to_anchor=(1, 1))
     _name_rows(ax, [edge.individuals[i] for i in order])
     ax.set(ylim=(size - 0.5, -0.5), xlabel=f"strength; {edge.caption}")
     ax.set_title(title, fontsize="medium", **plain_text())

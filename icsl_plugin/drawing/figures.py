@@ -53,7 +53,9 @@ def new_axes(width: float, height: float) -> Axes:
 
 def plot_graph(graph: Graph, ax: Axes | None, other: Any, own_layout: bool) -> Axes:
     reference = None if other is None else reference_matrix(other, graph.feature_names_in_)
-    title = shorten(graph.name, 30)
+    # A bare position says little, but a year speaks for itself.
+    is_position = isinstance(graph.name, int) and graph.name < 1000
+    title = f"Individual {graph.name}" if is_position else shorten(graph.name, 30)
     if reference is not None:
         scores = compare(graph, reference)
         title += f": F1 {scores.f1:.2f}, SHD {scores.shd}"
@@ -139,15 +141,17 @@ def _add_legend(ax: Axes, pens: dict[str, Pen]) -> None:
         Line2D([], [], color=pen.colour, linewidth=0.8 * pen.width, linestyle=_line_style(pen))
         for pen in pens.values()
     ]
-    is_wide = ax.bbox.width / ax.figure.dpi > 1.15 * len(pens)
+    # A legend wider than its axes would make a constrained layout shrink them to nothing.
+    inches = ax.bbox.width / ax.figure.dpi
+    is_wide, is_narrow = inches > 1.15 * len(pens), inches < 2.4
     ax.legend(
         handles,
         list(pens),
         loc="upper center",
         bbox_to_anchor=(0.5, 0.01),
-        ncols=len(pens) if is_wide else 2,
+        ncols=1 if is_narrow else len(pens) if is_wide else 2,
         frameon=False,
-        fontsize="small",
+        fontsize="x-small" if is_narrow else "small",
         columnspacing=1.2,
         handletextpad=0.5,
     )

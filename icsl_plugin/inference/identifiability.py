@@ -47,7 +47,8 @@ def _check_environment(fit: Fit, residuals: Sequence[np.ndarray]) -> Check:
         advice = (
             "If a row should be the same moment for everyone, check the row order, pass "
             "time=... to fit() and leave aligned='auto'. Otherwise expect to need some hundreds "
-            "of rows each, and confirm directions with bootstrap()."
+            "of rows each. Directions then rest on the residuals' shapes, which a nonlinear "
+            "effect or a hidden cause can distort even where bootstrap() finds them stable."
         )
         return Finding(name, True, f"No shared environment was used. {consequence}", advice), table
     common = estimate.common_columns
