@@ -110,7 +110,7 @@ def _check(args: argparse.Namespace) -> None:
                 f"Choose from {', '.join(_SETTINGS[args.suite])}."
             )
     if "jpcmci" in (args.methods or []) and not args.report and not find_spec("tigramite"):
-        raise ICSLError("J-PCMCI+ needs tigramite: pip install 'icsl_plugin[benchmark]'.")
+        raise ICSLError("J-PCMCI+ needs tigramite: pip install tigramite.")
 
 
 def _installed(methods: list[str]) -> list[str]:

@@ -47,7 +47,7 @@ def plot_sweep(
     Figure
     """
     figure, panels = plt.subplots(
-        3, 4, figsize=(11, 8), sharex="col", sharey="row", layout="constrained"
+        3, 4, figsize=(11, 8), dpi=80, sharex="col", sharey="row", layout="constrained"
     )
     for row, (score, label) in zip(panels, _SCORES.items(), strict=True):
         means = mean_scores(results, score)

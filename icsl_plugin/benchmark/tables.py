@@ -26,12 +26,11 @@ def sweep_report(results: pd.DataFrame) -> str:
         # With no true edge F1 says little, while SHD is the number of false edges.
         table = table.drop("empty")
         table.loc["empty (false edges)"] = mean_scores(results, "shd").loc["empty"]
-    counts = results.groupby(["setting", "method"]).size().groupby("setting").agg(["min", "max"])
-    seeds = counts["max"].max()
+    counts = results.groupby(["method", "setting"]).size().groupby("method").min()
     notes = [
-        f"{setting}: some methods ran on only {count} seeds."
-        for setting, count in counts["min"].items()
-        if count < seeds
+        f"{', '.join(methods.index.map(LABELS))}: fewer seeds, as few as {count} in a setting."
+        for count, methods in counts.groupby(counts)
+        if count < results["seed"].nunique()
     ]
     failures = results.dropna(subset="error").groupby(["setting", "method"])["error"]
     notes += [

@@ -48,7 +48,13 @@ def test_only_missing_runs_are_computed(benchmark, scored):
     assert scored == [("individuals-3", "j", 2), ("individuals-3", "mss", 2)]
 
 
-def test_recomputing_touches_only_the_chosen_methods(benchmark, scored, tmp_path):
+def test_the_report_says_who_ran_on_fewer_seeds(benchmark):
+    assert "fewer seeds" not in benchmark(SMALL)
+    benchmark(f"{SMALL} --methods j --seeds 3")
+    assert "- MSS: fewer seeds, as few as 2" in benchmark("accuracy --report")
+
+
+def test_recomputing_touches_only_the_chosen_methods(benchmark, tmp_path):
     benchmark(SMALL)
     path = tmp_path / "accuracy.csv"
     pd.read_csv(path).assign(f1=-1).to_csv(path, index=False)
