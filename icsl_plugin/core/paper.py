@@ -17,7 +17,7 @@ from .shica.gaussianity import is_heavy_tailed
 from .shica.joint import shica_j
 from .shica.likelihood import shica_ml
 
-_START_ITERATIONS = 100
+_START_ITERATIONS = 20
 _MAX_ITERATIONS = 3000
 
 

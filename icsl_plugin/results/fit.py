@@ -32,7 +32,9 @@ class Fit:
     @cached_property
     def spreads(self) -> np.ndarray:
         """(m, p) standard deviations of the data."""
-        return np.array([np.nanstd(table, axis=0) for table in self.population.tables])
+        return np.array(
+            [table[~np.isnan(table[:, 0])].std(axis=0) for table in self.population.tables]
+        )
 
     @cached_property
     def standardised(self) -> np.ndarray:

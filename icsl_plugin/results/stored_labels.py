@@ -62,7 +62,10 @@ def encode_index(index: pd.Index) -> dict[str, Any]:
 def decode_index(stored: dict[str, Any]) -> pd.Index:
     names = list(decode_labels(stored["names"]))
     labels = list(decode_labels(stored["labels"]))
-    return pd.Index(labels, dtype=stored["dtype"], tupleize_cols=len(names) > 1).set_names(names)
+    index = pd.Index(labels, dtype=stored["dtype"], tupleize_cols=len(names) > 1)
+    if isinstance(index, pd.DatetimeIndex | pd.TimedeltaIndex):
+        index = index.as_unit(getattr(labels[0], "unit", index.unit))  # pandas 2 makes all "ns"
+    return index.set_names(names)
 
 
 def _encode_moment(moment: dt.datetime) -> list[Any]:

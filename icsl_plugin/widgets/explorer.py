@@ -246,5 +246,5 @@ class Explorer(Application):
 
     def _still_scenes(self) -> dict[str, Scene]:
         scene, comparison = self._state.scene(), self.comparison
-        scores = f": F1 {comparison.f1:.2f}, SHD {comparison.shd}" if comparison else ""
-        return {shorten(scene.title, 24) + scores: scene}
+        scores = f"\nF1 {comparison.f1:.2f}, SHD {comparison.shd}" if comparison else ""
+        return {shorten(panels.graph_title(self._state), 44) + scores: scene}

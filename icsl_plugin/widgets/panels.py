@@ -36,11 +36,16 @@ def heading(state: ExplorerState) -> Element:
     return tag("div", tag("h3", "ICSL explorer"), note(" · ".join(facts)), cls="icsl-heading")
 
 
-def graph_panel(state: ExplorerState) -> Element:
-    scene, comparison = state.scene(), state.comparison()
+def graph_title(state: ExplorerState) -> str:
     title = _name(state, state.shown) + (f", lag {state.lag}" if state.lag else "")
-    if comparison:
+    if state.comparison():
         title += f" against {_name(state, state.against, capital=False)}"
+    return title
+
+
+def graph_panel(state: ExplorerState) -> Element:
+    scene, comparison, title = state.scene(), state.comparison(), graph_title(state)
+    if comparison:
         facts = f"F1 {comparison.f1:.2f} · SHD {comparison.shd}"
     else:
         facts = count(len(scene.arrows), "edge")

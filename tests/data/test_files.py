@@ -57,7 +57,7 @@ STYLES = {
     "CR": lambda t: csv(t, lineterminator="\r"),
     "all quoted": lambda t: csv(t, quoting=1),
     "spaces around cells": lambda t: csv(t).replace(",", " , "),
-    "trailing separators": lambda t: csv(t, lineterminator=",\n"),
+    "trailing separators": lambda t: csv(t).replace("\n", ",\n"),
     "blank lines": lambda t: "\n" + with_line(csv(t), 5, "  ") + "\n\n",
     "rows of separators": lambda t: with_line(csv(t), 5, ",,") + ",,\n,,\n",
     "title": lambda t: "Study 3, second wave\n\n" + csv(t),

@@ -16,3 +16,5 @@ _OPTIONS: dict[str, Any] = {
 }
 
 kernel: Callable[..., Any] = njit(**_OPTIONS)
+# For small helpers, whose many array arguments cost more to pass than their work does.
+inlined: Callable[..., Any] = njit(**_OPTIONS, forceinline=True)

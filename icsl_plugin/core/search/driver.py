@@ -14,11 +14,8 @@ from .penalties import Prior
 from .starts import first_graphs
 from .state import State, Task
 from .strengths import refit
-from .sweeps import Objective, residual_shapes
+from .sweeps import LENIENT, Objective, residual_shapes
 
-# A sweep at this share of the penalty lets in parents that only pay off together, and loosens
-# the order; the next sweep prunes again.
-_LENIENT = 0.4
 _MOST_SWEEPS = 6
 _MOST_REVERSAL_ROUNDS = 4
 
@@ -54,13 +51,11 @@ def _search_aligned(
 ) -> tuple[State, Objective, list[reversals.Reversal]]:
     """Also returns the majority's edges that would fit about as well if all reversed them."""
     states = first_graphs(task, objective)
-    for number, state in enumerate(states, start=1):
-        _shake(state, objective, f"start {number} of {len(states)}")
     objective = replace(objective, share_structure=share, price_environment=True)
     state, *rivals = sorted(states, key=objective.learning_from(states[0]).total)
 
     objective = replace(objective, shapes=residual_shapes(state))
-    _shake(state, objective, "merging the starts", rivals)
+    objective.shake(state, "merging the starts", rivals)
     # With little private noise, sweeps alone bring the strengths to rest too slowly.
     refit(state)
     objective.settle(state, "refining", _MOST_SWEEPS)
@@ -84,12 +79,12 @@ def _search_unaligned(
     task: Task, share: bool, objective: Objective
 ) -> tuple[State, Objective, list[reversals.Reversal]]:
     state = State.empty(task)
-    replace(objective, discount=_LENIENT).sweep(state, "first graphs")
+    replace(objective, discount=LENIENT).sweep(state, "first graphs")
     objective = replace(objective, shapes=residual_shapes(state))
-    _shake(state, objective, "finding directions")
+    objective.shake(state, "finding directions")
 
     objective = replace(objective, share_structure=share, shapes=residual_shapes(state))
-    _shake(state, objective, "comparing individuals")
+    objective.shake(state, "comparing individuals")
     for _ in range(_MOST_REVERSAL_ROUNDS if share else 0):
         costs = objective.even_handed_costs(state)
         weighed = reversals.by_pooled_evidence(state, costs, objective.shapes)
@@ -97,12 +92,3 @@ def _search_unaligned(
             break
     objective.settle(state, "refining", _MOST_SWEEPS)
     return state, objective.learning_from(state), []
-
-
-def _shake(
-    state: State, objective: Objective, stage: str, rivals: list[State] | None = None
-) -> None:
-    # Learned before the lenient sweep, whose surplus edges would inflate the density.
-    objective = objective.learning_from(state)
-    replace(objective, discount=_LENIENT).sweep(state, f"{stage}, sweep 1")
-    objective.sweep(state, f"{stage}, sweep 2", rivals=rivals or ())

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .compiled import kernel
+from .compiled import inlined, kernel
 
 _LEAST_NOISE = 1e-8
 _LEAST_PRIVATE_SHARE = 0.1  # of what the others cannot explain; more extreme values come from EM
@@ -71,7 +71,7 @@ class View(NamedTuple):
     doubt: np.ndarray  # (p,) the mean posterior variance
 
 
-@kernel
+@inlined
 def _count(environment: Environment, i: int, j: int, sign: float) -> None:
     """Add one residual series to the running sums, or take it out."""
     weight = sign * environment.loadings[i, j] / environment.noise[i, j]

@@ -9,14 +9,14 @@ from __future__ import annotations
 
 import numpy as np
 
-from .compiled import kernel
+from .compiled import inlined, kernel
 from .parents import choose_parents
 from .problem import Families, Problem, Regression
 
 _GAIN = 1e-5  # smaller gains are rounding between equivalent graphs
 
 
-@kernel
+@inlined
 def _copy(source: Families, target: Families, variable: int) -> None:
     target.score[variable] = source.score[variable]
     for c in range(source.parents.shape[1]):
@@ -24,7 +24,7 @@ def _copy(source: Families, target: Families, variable: int) -> None:
         target.promising[variable, c] = source.promising[variable, c]
 
 
-@kernel
+@inlined
 def _after_crossing(
     problem: Problem,
     fit: Regression,
@@ -42,7 +42,7 @@ def _after_crossing(
     return target.score[variable] - before
 
 
-@kernel
+@inlined
 def _slide(
     problem: Problem,
     fit: Regression,
@@ -147,7 +147,7 @@ def tuck(
     return change
 
 
-@kernel
+@inlined
 def _renumber(order: np.ndarray, place: np.ndarray) -> None:
     for at in range(len(order)):
         place[order[at]] = at
@@ -159,6 +159,29 @@ def _sort(order: np.ndarray, place: np.ndarray) -> None:
         while at > 0 and place[order[at]] < place[order[at - 1]]:
             order[at], order[at - 1] = order[at - 1], order[at]
             at -= 1
+
+
+@kernel
+def _tuck_parents(
+    problem: Problem,
+    fit: Regression,
+    families: Families,
+    trial: Families,
+    order: np.ndarray,
+    place: np.ndarray,
+    effect: int,
+) -> bool:
+    moved = False
+    for cause in range(len(order)):
+        if not families.parents[effect, cause]:
+            continue
+        if tuck(problem, fit, families, trial, order, place, cause, effect) < -_GAIN:
+            _renumber(order, place)
+            tuck(problem, fit, families, families, order, place, cause, effect)
+            _sort(order, place)
+            moved = True
+        _renumber(order, place)
+    return moved
 
 
 @kernel
@@ -176,21 +199,16 @@ def search_order(
     _renumber(order, place)
     for variable in range(size):
         choose_parents(problem, fit, families, variable, place)
-    for _ in range(passes):
-        moved = False
-        for variable in range(size):
-            moved |= _insert_best(problem, fit, families, trial, order, place, variable)
-        for effect in range(size):
-            for cause in range(size):
-                if not families.parents[effect, cause]:
-                    continue
-                if tuck(problem, fit, families, trial, order, place, cause, effect) < -_GAIN:
-                    _renumber(order, place)
-                    tuck(problem, fit, families, families, order, place, cause, effect)
-                    _sort(order, place)
-                    moved = True
-                _renumber(order, place)
-        if not moved:
+    # A pass is an insertion of each variable, then the tucks of each one's parents.
+    idle = 0
+    for step in range(passes * 2 * size):
+        variable = step % size
+        if step // size % 2 == 0:
+            moved = _insert_best(problem, fit, families, trial, order, place, variable)
+        else:
+            moved = _tuck_parents(problem, fit, families, trial, order, place, variable)
+        idle = 0 if moved else idle + 1
+        if idle == 2 * size:
             break
     total = 0.0
     for variable in range(size):

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from .compiled import kernel
+from .compiled import inlined, kernel
 from .problem import Families, Problem, Regression
 from .shape import log_average, log_likelihood_ratios
 
@@ -14,7 +14,7 @@ _TIE = 1e-10  # ratios closer than this are equal, so that rounding decides noth
 _COLLINEAR = 1e-7  # a candidate with less variance left adds nothing to the parents
 
 
-@kernel
+@inlined
 def _add(gram: np.ndarray, fit: Regression, effect: int, size: int, parent: int) -> None:
     """Make `parent` regressor number `size`: one more row of the Cholesky factor."""
     basis, width = fit.basis, len(gram)
@@ -46,7 +46,7 @@ def _add(gram: np.ndarray, fit: Regression, effect: int, size: int, parent: int)
         fit.inflation[k] += entry * entry
 
 
-@kernel
+@inlined
 def regress(problem: Problem, fit: Regression, effect: int, parents: np.ndarray) -> int:
     """Fill `fit` with the regression of `effect` on the masked candidates; return their number."""
     gram = problem.gram
@@ -64,7 +64,7 @@ def regress(problem: Problem, fit: Regression, effect: int, parents: np.ndarray)
     return size
 
 
-@kernel
+@inlined
 def score(problem: Problem, fit: Regression, effect: int, size: int) -> float:
     """The penalised score of the regression that `fit` holds."""
     unexplained = max(fit.variance[effect], 1e-12)

@@ -11,7 +11,7 @@ import numpy as np
 from scipy.special import expit
 
 _LARGEST_GAIN = 10.0  # so that one near-exact relation does not set the price of all
-_PANEL = 1024  # individuals compared with each one, so that the time stays linear
+_PANEL = 512  # individuals compared with each one, so that the time stays linear
 _HALF_KIN = 0.45  # graphs this alike count as half a vote
 _KIN_SHARPNESS = 15.0
 _STRANGERS = 0.3  # the votes' worth of the population's base rate

@@ -39,7 +39,7 @@ class Families(NamedTuple):
 
     @classmethod
     def of(cls, parents: np.ndarray) -> Families:
-        return cls(parents.copy(), np.zeros(len(parents)), np.zeros_like(parents))
+        return cls(parents.copy(), np.zeros(len(parents)), np.zeros(parents.shape, dtype=bool))
 
 
 class Regression(NamedTuple):

@@ -9,16 +9,28 @@ from ..paper import j_orders
 from .state import State, Task
 from .sweeps import Objective
 
+_AGREEMENT = 0.9  # the F1 between two starts' graphs at which a third would add nothing
+
 
 def first_graphs(task: Task, objective: Objective) -> list[State]:
-    starts = (start(task, objective) for start in (_from_separate, _from_empty, _from_icsl_j))
-    return [state for state in starts if state is not None]
+    states: list[State] = []
+    for start in (_from_icsl_j, _from_empty, _from_separate):
+        if len(states) == 2 and _agree(states[0].edges, states[1].edges):
+            break
+        if (state := start(task, objective)) is not None:
+            objective.shake(state, f"start {len(states) + 1}")
+            states.append(state)
+    return states
+
+
+def _agree(first: np.ndarray, second: np.ndarray) -> bool:
+    return bool(2 * (first & second).sum() >= _AGREEMENT * (first.sum() + second.sum()))
 
 
 def _from_separate(task: Task, objective: Objective) -> State:
     """Ignore the environment at first: it would absorb an edge that everybody has."""
     state = State.empty(task)
-    objective.sweep(state, "start from separate graphs")
+    objective.sweep(state, "start from separate graphs", passes=1)
     state.attach_environment()
     return state
 
@@ -27,7 +39,7 @@ def _from_empty(task: Task, objective: Objective) -> State:
     """Take the data themselves as residuals. This needs the fewest rows."""
     state = State.empty(task)
     state.attach_environment()
-    objective.sweep(state, "start from empty graphs")
+    objective.sweep(state, "start from empty graphs", passes=1)
     return state
 
 

@@ -15,6 +15,7 @@ from .state import State, Update
 
 _MOST_PASSES = 10
 _BLOCKS = 8
+LENIENT = 0.4  # the share of the penalty that a loosening sweep charges
 
 
 @dataclass(frozen=True)
@@ -88,6 +89,13 @@ class Objective:
             changed += sum(map(state.apply, block, self.runtime.map(improve, block)))
         # In a large population somebody is always on the edge of a decision.
         return changed > count // 50
+
+    def shake(self, state: State, stage: str, rivals: Sequence[State] = ()) -> None:
+        """Let in parents that only pay off together, and loosen the order; then prune again."""
+        # Learned before the lenient sweep, whose surplus edges would inflate the density.
+        objective = self.learning_from(state)
+        replace(objective, discount=LENIENT).sweep(state, f"{stage}, sweep 1", passes=1)
+        objective.sweep(state, f"{stage}, sweep 2", rivals=rivals)
 
     def settle(self, state: State, stage: str, most_sweeps: int) -> None:
         for number in range(1, most_sweeps + 1):
