@@ -200,7 +200,7 @@ class ICSL(DisplayMixin, QuestionsMixin, BaseEstimator):
     __iter__ = None
 
     def _adopt(self, fit: Fit, key_columns: tuple[Any, Any], warn: bool = True) -> ICSL:
-        estimate, consensus = fit.estimate, fit.consensus(warn=warn)
+        estimate, consensus = fit.estimate, fit.consensus(warn=warn, stacklevel=4)
         self._fit = fit
         self._key_columns = key_columns
         self.adjacency_matrices_ = list(estimate.adjacency.copy())

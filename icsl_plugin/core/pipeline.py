@@ -79,7 +79,7 @@ def _warn_if_misaligned(options: Options, alignment: Alignment | None, aligned: 
         )
     else:
         return
-    warnings.warn(message, ICSLWarning, stacklevel=4)
+    warnings.warn(message, ICSLWarning, stacklevel=5)
 
 
 def _rows_of_everyone(designs: list[Design]) -> np.ndarray:

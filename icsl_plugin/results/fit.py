@@ -71,6 +71,7 @@ class Fit:
         voters: Sequence[int] | None = None,
         name: Hashable = "consensus",
         warn: bool = True,
+        stacklevel: int = 3,
     ) -> Graph:
         """The edges of more than `threshold` of the voters (of all, at 1), at median strength."""
         if not 0 <= threshold <= 1:
@@ -92,7 +93,7 @@ class Fit:
                 "The vote formed a cycle or a forbidden path, so the consensus leaves out its "
                 f"weakest edge: {', '.join(dropped)}. The individuals' graphs are unchanged.",
                 ICSLWarning,
-                stacklevel=3,
+                stacklevel=stacklevel,
             )
         holders = present.sum(axis=0)
         # A direction is open if its holders doubt it, or if many others have the reverse.

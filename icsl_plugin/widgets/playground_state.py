@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from dataclasses import asdict, dataclass
 
 import numpy as np
@@ -51,8 +52,10 @@ class Trial:
         method = settings.pop("method")
         self.population = make_population(**settings)
         data, truth = self.population.data, self.population.adjacency_matrices
-        self.model = ICSL(method, progress=False).fit(data)
-        blind = ICSL(aligned=False, progress=False).fit(data)
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "The vote formed")  # no consensus is on show here
+            self.model = ICSL(method, progress=False).fit(data)
+            blind = ICSL(aligned=False, progress=False).fit(data)
         separate = [DirectLiNGAM().fit(table).adjacency_matrix_ for table in data]
         pooled = [DirectLiNGAM().fit(np.concatenate(data)).adjacency_matrix_] * len(data)
         self._graphs = {
