@@ -61,6 +61,12 @@ def _standardise(columns: np.ndarray, present: np.ndarray) -> Design:
     return Design(standardised, present, largest * spreads)
 
 
+def lag_one_correlations(columns: np.ndarray) -> np.ndarray:
+    """Each centred (variables, n) series' correlation with its previous row; gaps are zeros."""
+    squares = np.maximum((columns**2).sum(axis=1), 1e-12)
+    return (columns[:, 1:] * columns[:, :-1]).sum(axis=1) / squares
+
+
 def common_columns(designs: list[Design], variables: int) -> np.ndarray:
     """Mask the variables that are the same series in everyone, up to units and offset."""
     common = np.ones(variables, dtype=bool)

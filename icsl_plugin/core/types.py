@@ -45,6 +45,10 @@ class Estimate:
     loadings: np.ndarray | None  # (m, p)
     noise_variances: np.ndarray | None  # (m, p)
 
+    def strengths_by_lag(self) -> np.ndarray:
+        """(m, 1 + lags, p, p), with the same-row edges at lag 0."""
+        return np.concatenate([self.adjacency[:, None], self.lagged], axis=1)
+
 
 @dataclass(frozen=True, eq=False)
 class Solution:

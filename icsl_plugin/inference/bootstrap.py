@@ -90,7 +90,7 @@ def _fit_draw(
             estimate = estimate_graphs(tables, options, rows=rows)
     except (ICSLError, np.linalg.LinAlgError, ArithmeticError) as error:
         return str(error)
-    strengths = np.concatenate([estimate.adjacency[:, None], estimate.lagged], axis=1)
+    strengths = estimate.strengths_by_lag()
     return strengths if np.isfinite(strengths).all() else "the strengths were not finite"
 
 

@@ -47,7 +47,7 @@ class BootstrapResults(list[Any]):
         self._strengths = strengths  # (individuals, draws, 1 + lags, effect, cause)
         self._names = fit.names
         estimate = fit.estimate
-        self._in_fit = np.concatenate([estimate.adjacency[:, None], estimate.lagged], axis=1) != 0
+        self._in_fit = estimate.strengths_by_lag() != 0
         self._undecided = estimate.undecided | estimate.undecided.swapaxes(1, 2)
 
     def edges(self, *, confidence: float = 0.95) -> pd.DataFrame:

@@ -36,7 +36,7 @@ def compare_groups(
 ) -> pd.DataFrame:
     groups, names = _read_labels(labels, fit.population.individuals)
     fit = replace(fit, estimate=_without_sharing(fit, n_jobs, progress))
-    found = np.concatenate([fit.estimate.adjacency[:, None], fit.estimate.lagged], axis=1) != 0
+    found = fit.estimate.strengths_by_lag() != 0
     lag, cause, effect = np.nonzero(found.any(axis=0).swapaxes(1, 2))
     present = found[:, lag, effect, cause]  # (individuals, edges)
     alone, corrected = permutation_test(present.astype(float), groups, n_permutations, rng)

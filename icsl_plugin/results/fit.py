@@ -112,8 +112,7 @@ class Fit:
 
     def edges(self) -> pd.DataFrame:
         estimate = self.estimate
-        # Axis 1 is the lag, with the same-row edges at 0.
-        strengths = np.concatenate([estimate.adjacency[:, None], estimate.lagged], axis=1)
+        strengths = estimate.strengths_by_lag()
         errors = np.concatenate([estimate.standard_errors[:, None], estimate.lagged_errors], axis=1)
         who, lag, cause, effect = np.nonzero(strengths.swapaxes(2, 3))
         return pd.DataFrame(

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from ..core.design import lag_one_correlations
 from .fit import Fit
 
 _METHOD_NAMES = {"search": "likelihood search", "j": "ICSL-J", "ml": "ICSL-ML"}
@@ -125,8 +126,7 @@ def _autocorrelation(fit: Fit) -> float:
     values = []
     for i in range(len(fit.population.tables)):
         residuals = np.nan_to_num(fit.residuals(i) / fit.spreads[i])[:, private]
-        squares = np.maximum((residuals**2).sum(axis=0), 1e-12)
-        values.append((residuals[1:] * residuals[:-1]).sum(axis=0) / squares)
+        values.append(lag_one_correlations(residuals.T))
     return float(np.mean(values)) if private.any() else 0.0
 
 

@@ -6,6 +6,7 @@ import heapq
 
 import numpy as np
 
+from ..design import lag_one_correlations
 from .orders import search_order, tuck
 from .parents import score_family
 from .problem import Families, Problem, Regression
@@ -39,8 +40,7 @@ def undecided_edges(state: State, objective: Objective, reselect: bool) -> np.nd
 
 def _overstatement(residuals: np.ndarray) -> float:
     """Bartlett's factor, by which autocorrelated rows inflate a likelihood ratio."""
-    squares = np.maximum((residuals**2).sum(axis=1), 1e-12)
-    memory = (residuals[:, 1:] * residuals[:, :-1]).sum(axis=1) / squares
+    memory = lag_one_correlations(residuals)
     squared = min((memory**2).sum() / max(len(memory), 1), 0.98)
     return (1 + squared) / (1 - squared)
 
