@@ -37,7 +37,7 @@ def estimate_graphs(
         cleaned = clean(recordings, options, runtime)
         tables = zip(cleaned.tables, cleaned.breaks, strict=True)
         designs = runtime.map(lambda each: make_design(each[0], options.lags, each[1]), tables)
-        pairable = len({len(design.present) for design in designs}) == 1
+        pairable = len(designs) > 1 and len({len(design.present) for design in designs}) == 1
         common = common_columns(designs, variables) if pairable else np.zeros(variables, bool)
         people, columns = canonical_orders(designs, variables)
         designs, common = [designs[i].permuted(columns) for i in people], common[columns]

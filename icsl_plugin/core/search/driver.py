@@ -117,7 +117,7 @@ def _with_hidden_causes(plain: Climb, to_beat: Graphs) -> Climb | None:
 
 def _first_graphs(study: Study) -> Climb:
     score, first = Score.first(study), None
-    if study.skew or are_alike(study):
+    if study.count > 1 and (study.skew or are_alike(study)):
         shared, lean = population_graph(study, score)
         score = replace(score, lean=lean)
         if study.options.share_structure and shared.parents.any():

@@ -31,7 +31,7 @@ def learn_levels(graphs: Graphs, score: Score) -> Levels:
     study, rates, shape = graphs.study, score.prior.rates, (1, *graphs.study.allowed.shape)
     groups, empty = np.zeros(study.count, dtype=int), np.zeros(shape, dtype=bool)
     levels = Levels(groups, empty, np.zeros(shape), np.zeros(shape), rates[None], 0.0)
-    if study.options.share_structure:
+    if study.options.share_structure and study.count > 1:
         levels = _changed(levels, 1, _departing(graphs, score, groups, levels))
         kin = _kin(graphs.edges ^ levels.edges[0])
         if (kin >= 0).any():
