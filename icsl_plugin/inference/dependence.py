@@ -10,7 +10,15 @@ from scipy import stats
 
 from ..results.fit import Fit
 from ..results.hidden import residual_loadings
-from .residuals import agreement, echoes, mean_where, standardised, stimulus_groups, used, varying
+from .residuals import (
+    agreement,
+    correlogram,
+    mean_where,
+    standardised,
+    stimulus_groups,
+    used,
+    varying,
+)
 
 _KINDS = np.array(["linear", "curved", "curved", "spread"])
 _MODELLED = 0.05  # a pair that the hidden factors correlate by more is known to be dependent
@@ -37,7 +45,7 @@ def residual_dependence(
     effective = fit.estimate.effective_rows
     correlations, variances = np.zeros((2, *counted.shape))
     for i, table in enumerate(features):
-        rows, serial, loadings = table[used(table)], echoes(table), residual_loadings(fit, i)
+        rows, serial, loadings = table[used(table)], correlogram(table), residual_loadings(fit, i)
         counted[i] &= np.abs(loadings @ loadings.T)[first, second] < _MODELLED
         correlations[i] = (rows.T @ rows)[left, right] / len(rows) * counted[i]
         # Filtered columns count for fewer rows than the individual's average one.

@@ -15,10 +15,10 @@ from ..results.fit import Fit
 from .findings import Check, Finding
 from .residuals import (
     agreement,
-    autocorrelations,
     breaks_of,
-    echoes,
+    correlogram,
     mean_where,
+    persistence,
     previous_rows,
     standardised,
     stimulus_groups,
@@ -150,7 +150,7 @@ def _whitened(fit: Fit, residuals: Sequence[np.ndarray]) -> Sequence[np.ndarray]
     _, serial = typical_autocorrelation(residuals, breaks)
     if not serial.any():
         return residuals
-    carried = autocorrelations(residuals, breaks) * serial
+    carried = persistence(residuals, breaks) * serial
     steps = [
         table - rho * previous_rows(table, own)
         for table, rho, own in zip(residuals, carried, breaks, strict=True)
@@ -163,7 +163,7 @@ def _normality(tables: Sequence[np.ndarray]) -> np.ndarray:
     tables = [standardised(table) for table in tables]
     counted = varying(tables)
     # The test assumes independent rows, so a filtered series is thinned to its effective ones.
-    memory = np.mean([(echoes(table) ** 2).sum(axis=0).mean() for table in tables])
+    memory = np.mean([(correlogram(table) ** 2).sum(axis=0).mean() for table in tables])
     thinned = [table[used(table)][:: max(int(1 + 2 * memory), 1)] for table in tables]
     each = np.array([gaussianity_p_values(table) for table in thinned])
     # Fisher's combination; a skipped column has p = 1 and no degrees of freedom.

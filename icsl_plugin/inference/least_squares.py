@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..core.autocorrelation import autocorrelations
 from ..core.cleaning import all_breaks
 from ..core.model.design import make_design
 from ..results.fit import Fit
@@ -72,7 +73,7 @@ def slopes_and_errors(
 ) -> tuple[np.ndarray, np.ndarray]:
     """The slopes and their errors. The effect's own past is a regressor, or is filtered out."""
     slopes, residuals, inverse = equation.solved()
-    persistence = _autocorrelation(residuals, rows.follows) * ~own_past.any(axis=1)
+    persistence = _clear_persistence(residuals, rows) * ~own_past.any(axis=1)
     if persistence.any():
         equation = _whitened(equation, persistence, rows.follows)
         slopes, residuals, inverse = equation.solved()
@@ -91,12 +92,10 @@ def slopes_and_errors(
     return slopes + share[:, None] * correction, errors
 
 
-def _autocorrelation(residuals: np.ndarray, follows: np.ndarray) -> np.ndarray:
+def _clear_persistence(residuals: np.ndarray, rows: Rows) -> np.ndarray:
     """(m,) correlations with the previous row; zero where chance explains them."""
-    now, before = residuals[:, 1:] * follows[:, 1:], residuals[:, :-1] * follows[:, 1:]
-    scale = np.sqrt((now**2).sum(axis=1) * (before**2).sum(axis=1))
-    found = (now * before).sum(axis=1) / np.maximum(scale, _RIDGE)
-    clear = np.abs(found) * np.sqrt(follows.sum(axis=1)) > _CHANCE_AUTOCORRELATION_Z
+    found = autocorrelations(residuals, 1, present=rows.present, breaks=~rows.follows)[:, 0]
+    clear = np.abs(found) * np.sqrt(rows.follows.sum(axis=1)) > _CHANCE_AUTOCORRELATION_Z
     return np.clip(found * clear, -_MOST_PERSISTENCE, _MOST_PERSISTENCE)
 
 

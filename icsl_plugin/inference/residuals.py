@@ -6,13 +6,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from ..core.autocorrelation import autocorrelations
 from ..core.cleaning import all_breaks
 from ..core.model.design import lagged_columns
 from ..results.fit import Fit
 
 _AUTOCORRELATION_Z = 3.3
 _NEGLIGIBLE_AUTOCORRELATION = 0.15
-_ROWS_PER_ECHO, _MOST_ECHOES = 8, 40  # autocorrelations further out are mostly noise
+_ROWS_PER_LAG, _MOST_LAGS = 8, 40  # autocorrelations further out are mostly noise
 
 Breaks = Sequence[np.ndarray | None]
 
@@ -52,21 +53,20 @@ def previous_rows(table: np.ndarray, breaks: np.ndarray | None) -> np.ndarray:
     return lagged_columns(table, 1, breaks)[:, table.shape[1] :]
 
 
-def autocorrelations(tables: Sequence[np.ndarray], breaks: Breaks | None = None) -> np.ndarray:
+def persistence(tables: Sequence[np.ndarray], breaks: Breaks) -> np.ndarray:
     """(m, p) correlations of standardised columns with their previous row."""
-    products = [
-        table * previous_rows(table, own)
-        for table, own in zip(tables, breaks or [None] * len(tables), strict=True)
+    found = [
+        autocorrelations(np.nan_to_num(table.T), 1, present=used(table), breaks=own)[:, 0]
+        for table, own in zip(tables, breaks, strict=True)
     ]
-    means = [np.nansum(each, axis=0) / max(used(each).sum(), 1) for each in products]
-    return np.clip(means, -0.99, 0.99)
+    return np.clip(found, -0.99, 0.99)
 
 
 def typical_autocorrelation(
-    tables: Sequence[np.ndarray], breaks: Breaks | None = None
+    tables: Sequence[np.ndarray], breaks: Breaks
 ) -> tuple[np.ndarray, np.ndarray]:
     """Per variable: the root mean square over individuals, and whether it is beyond chance."""
-    squares, counted = autocorrelations(tables, breaks) ** 2, varying(tables)
+    squares, counted = persistence(tables, breaks) ** 2, varying(tables)
     rows = np.array([used(table).sum() for table in tables])
     size = np.sqrt(mean_where(squares, counted))
     # The bound is that of a single series, since aligned individuals repeat each other.
@@ -74,16 +74,14 @@ def typical_autocorrelation(
     return size, beyond_chance & (size > _NEGLIGIBLE_AUTOCORRELATION)
 
 
-def echoes(table: np.ndarray) -> np.ndarray:
+def correlogram(table: np.ndarray) -> np.ndarray:
     """(lags, p) autocorrelations of standardised columns, from lag 1.
 
     By Bartlett's formula, the chance correlation of two columns has the variance of n / (1 + 2 s)
     independent rows, where s is the sum of the products of their autocorrelations.
     """
-    filled, rows = np.nan_to_num(table), used(table).sum()
-    power = np.abs(np.fft.rfft(filled, 2 * len(filled), axis=0)) ** 2
-    lags = np.clip(rows // _ROWS_PER_ECHO, 1, _MOST_ECHOES)
-    return np.fft.irfft(power, axis=0)[1 : lags + 1] / max(rows, 1)
+    lags = int(np.clip(used(table).sum() // _ROWS_PER_LAG, 1, _MOST_LAGS))
+    return autocorrelations(np.nan_to_num(table.T), lags).T
 
 
 def stimulus_groups(fit: Fit) -> np.ndarray:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from ..core.autocorrelation import autocorrelations
 from ..core.cleaning import all_breaks, clean
 from ..core.methods import DEFAULT_METHOD, METHODS
 from ..core.model.design import lagged_columns, make_design
@@ -14,7 +15,7 @@ from .fit import Fit
 _ROWS_PER_REGRESSOR = 3  # with fewer, a variable is regressed on its own past alone
 _WORTH_A_LAG = 0.05  # share of the variance that one more lag must explain
 _CHANCE_GAIN = 5.0  # divided by the rows: what a useless lag may seem to explain
-_ECHOES = 5  # rows over which what the lags leave must be uncorrelated
+_LAGS_CHECKED = 5  # rows over which what the lags leave must be uncorrelated
 # Beyond chance, the root of their summed squares is under 0.05 for autoregressions, and mostly
 # over 0.15 for simulated BOLD, whose same-row edges a lag only damages.
 _WHITE, _SMOOTH = 0.05, 0.15
@@ -63,7 +64,7 @@ def _best_lags(fit: Fit) -> int:
     # Aligned individuals repeat each other's chance autocorrelations.
     repeats = 1 + (len(rows) - 1) * max(fit.estimate.alignment_correlation or 0, 0)
     values = len(fit.names) * np.sum(rows) / repeats
-    chance = 3 * _ECHOES / values
+    chance = 3 * _LAGS_CHECKED / values
     # Smoothing leaves what follows a lag rising and falling together; a missing lag does not.
     if lags and now[1] > 0:
         return 0 if (now[1:] ** 2).sum() > _SMOOTH**2 + chance and now[1:].min() < 0 else lags
@@ -84,12 +85,11 @@ def _measure_memory(table: np.ndarray, lags: int, breaks: np.ndarray | None) -> 
         basis = np.linalg.qr(past)[0][:, :, : past.shape[2] // (lags + 1) * used]
         rest = np.hstack(list(current - basis @ (basis.swapaxes(1, 2) @ current)))
         squares = max((rest**2).mean(), 1e-12)
-        placed = np.full(table.shape, np.nan)
-        placed[design.present] = rest
-        shifted = lagged_columns(placed, _ECHOES, breaks).reshape(len(table), -1, size)
-        products = shifted[:, :1] * shifted[:, 1:]
-        pairs = np.maximum(np.isfinite(products).sum(axis=(0, 2)), 1)
+        series = np.zeros(table.shape[::-1])
+        series[:, design.present] = rest.T
+        each = autocorrelations(series, _LAGS_CHECKED, present=design.present, breaks=breaks)
+        shares = (rest**2).mean(axis=0) / (size * squares)  # of the variance left, by variable
         # Taking out the mean lowers every autocorrelation by about 1 / rows.
-        echoes = np.nansum(products, axis=(0, 2)) / pairs / squares + 1 / design.rows
-        measures.append([squares / (design.rows - 1 - basis.shape[2]) * design.rows, *echoes])
+        pooled = shares @ each + 1 / design.rows
+        measures.append([squares / (design.rows - 1 - basis.shape[2]) * design.rows, *pooled])
     return np.array(measures)
