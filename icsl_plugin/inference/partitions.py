@@ -1,4 +1,8 @@
-"""Partitions of individuals described by numbers, and how well any partition holds up."""
+"""Partitions of individuals. Each is a cut of one tree, Ward's, over their profiles.
+
+A profile is a row of numbers: an individual's edges, or its strengths. The gap statistic chooses
+the cut for strengths, and `latent_classes` the cut for edges.
+"""
 
 from __future__ import annotations
 
@@ -14,7 +18,7 @@ _SUBSAMPLES = 40
 _SUBSAMPLE_SHARE = 2 / 3  # larger subsamples overlap so much that any split looks stable
 
 
-def by_size(labels: np.ndarray) -> np.ndarray:
+def _by_size(labels: np.ndarray) -> np.ndarray:
     """Renumber 0, 1, ..., from the largest group down."""
     _, first, labels, sizes = np.unique(
         labels, return_index=True, return_inverse=True, return_counts=True
@@ -22,10 +26,19 @@ def by_size(labels: np.ndarray) -> np.ndarray:
     return np.argsort(np.lexsort((first, -sizes)))[labels]
 
 
-def cut_into(distances: np.ndarray, n_groups: int, method: str = "ward") -> np.ndarray:
-    """Labels from an (m, m) matrix of distances."""
-    tree = linkage(squareform(distances, checks=False), method)
-    return by_size(cut_tree(tree, n_groups)[:, 0])
+def distances_between(profiles: np.ndarray) -> np.ndarray:
+    """(m, m) Euclidean distances."""
+    return squareform(pdist(profiles)) if profiles.size else np.zeros((len(profiles),) * 2)
+
+
+def ward_tree(distances: np.ndarray) -> np.ndarray:
+    """scipy's linkage matrix, from an (m, m) matrix of distances."""
+    return linkage(squareform(distances, checks=False), "ward")
+
+
+def cut_into(distances: np.ndarray, n_groups: int) -> np.ndarray:
+    """Labels 0, 1, ..., from the largest group down."""
+    return _by_size(cut_tree(ward_tree(distances), n_groups)[:, 0])
 
 
 def count_groups(profiles: np.ndarray, rng: np.random.Generator) -> int:
@@ -55,18 +68,17 @@ def stability(distances: np.ndarray, labels: np.ndarray, rng: np.random.Generato
     if not 1 < labels.max() + 1 < count:
         return np.nan
 
-    def agreement(members: np.ndarray, method: str) -> float:
+    def agreement(members: np.ndarray) -> float:
         own = labels[members]
-        again = cut_into(distances[np.ix_(members, members)], len(set(own)), method)
+        again = cut_into(distances[np.ix_(members, members)], len(set(own)))
         return adjusted_rand_score(own, again)
 
-    method = max(("ward", "average"), key=lambda name: agreement(np.arange(count), name))
     kept = max(round(_SUBSAMPLE_SHARE * count), 3)
     subsamples = (rng.choice(count, kept, replace=False) for _ in range(_SUBSAMPLES))
-    return float(np.mean([agreement(members, method) for members in subsamples]))
+    return float(np.mean([agreement(members) for members in subsamples]))
 
 
 def _log_scatter(points: np.ndarray, most: int) -> np.ndarray:
     """The share of the scatter left within 2, 3, ..., `most` of Ward's groups, as logarithms."""
-    within = np.cumsum(linkage(pdist(points), "ward")[:, 2] ** 2)[::-1]
+    within = np.cumsum(ward_tree(distances_between(points))[:, 2] ** 2)[::-1]
     return np.log(np.maximum(within[1:most] / within[0], np.finfo(float).eps))

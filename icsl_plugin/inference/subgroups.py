@@ -9,14 +9,13 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
-from scipy.spatial.distance import pdist, squareform
 
 from ..data.names import listing
 from ..errors import ICSLError
 from ..results.fit import Fit
 from ..results.graph import Graph
-from .clustering import cluster_graphs, pair_states
-from .partitions import count_groups, cut_into, stability
+from .latent_classes import count_classes, edge_profiles, pair_states
+from .partitions import count_groups, cut_into, distances_between, stability
 from .strengths import individual_index, strengths_table
 from .wording import html_report, html_table
 
@@ -106,21 +105,18 @@ def find_subgroups(
     if on not in ("edges", "strengths"):
         raise ICSLError(f"on must be 'edges' or 'strengths'; got {on!r}.")
     rng = np.random.default_rng(0) if rng is None else rng
-    edges = _edges_with_gaps_filled(fit)
+    states = pair_states(_edges_with_gaps_filled(fit), fit.estimate.undecided)
     if on == "edges":
-        linked = pair_states(edges, fit.estimate.undecided)[:, 1:].reshape(len(edges), -1)
-        profiles = linked[:, linked.any(axis=0)].astype(float)
+        profiles = edge_profiles(states)
     else:
         profiles = _tamed(strengths_table(fit, standardised=True))
-    distances = squareform(pdist(profiles)) if profiles.size else np.zeros((len(edges),) * 2)
+    distances = distances_between(profiles)
 
-    if n_groups is not None:
-        _check_enough_kinds(n_groups, distances, on)
-        labels = cut_into(distances, n_groups)
-    elif on == "edges":
-        labels = cluster_graphs(edges, fit.estimate.undecided)
+    if n_groups is None:
+        n_groups = count_classes(states) if on == "edges" else count_groups(profiles, rng)
     else:
-        labels = cut_into(distances, count_groups(profiles, rng))
+        _check_enough_kinds(n_groups, distances, on)
+    labels = cut_into(distances, n_groups)
 
     index, squares = individual_index(fit), (profiles**2).sum(axis=1)
     sums = squares + squares[:, None]

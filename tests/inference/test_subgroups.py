@@ -6,8 +6,8 @@ from sklearn.metrics import adjusted_rand_score
 from icsl_plugin import ICSL
 from icsl_plugin.datasets import make_population
 from icsl_plugin.errors import ICSLError
-from icsl_plugin.inference.clustering import cluster_graphs
-from icsl_plugin.inference.partitions import count_groups, cut_into, stability
+from icsl_plugin.inference.latent_classes import count_classes, edge_profiles, pair_states
+from icsl_plugin.inference.partitions import count_groups, cut_into, distances_between, stability
 
 
 def noisy_graphs(individuals, structures, errors=0.02, seed=0):
@@ -18,8 +18,9 @@ def noisy_graphs(individuals, structures, errors=0.02, seed=0):
     return found & ~np.eye(10, dtype=bool), population.structures
 
 
-def cluster(edges):
-    return cluster_graphs(edges, np.zeros_like(edges))
+def cluster(edges, undecided=None):
+    states = pair_states(edges, np.zeros_like(edges) if undecided is None else undecided)
+    return cut_into(distances_between(edge_profiles(states)), count_classes(states))
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -63,7 +64,7 @@ def test_three_edges_part_two_groups_but_undecided_directions_do_not():
     np.testing.assert_array_equal(cluster(edges), np.arange(20) >= 10)
     undecided = np.zeros_like(edges)
     undecided[:10, effects, causes] = undecided[10:, causes, effects] = True
-    assert not cluster_graphs(edges, undecided).any()
+    assert not cluster(edges, undecided).any()
 
 
 def test_labels_reach_the_result_and_stay_text(population):

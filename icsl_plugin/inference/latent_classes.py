@@ -1,4 +1,4 @@
-"""Partition graphs into groups, and choose how many, by a latent class model.
+"""Choose where to cut the tree of the individuals' graphs, by a latent class model.
 
 Each pair of variables is, in each graph, unlinked or linked in one of two directions. A pair
 has either one distribution over those three states for everyone, or one per group. With the
@@ -11,11 +11,9 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from scipy.cluster.hierarchy import fcluster, linkage
-from scipy.spatial.distance import squareform
 from scipy.special import gammaln, logsumexp
 
-from .partitions import by_size
+from .partitions import distances_between, ward_tree
 
 # From groups whose members agree on nearly every pair, to loose ones.
 _CONCENTRATIONS = np.array([0.3, 0.8, 2.5])[:, None, None]
@@ -23,22 +21,21 @@ _SHARES_THAT_DIFFER = np.array([0.01, 0.03, 0.1, 0.3, 0.6, 0.9])[:, None, None]
 _LOG_ODDS_FOR_ONE_GROUP = 2.0
 
 
-def cluster_graphs(edges: np.ndarray, undecided: np.ndarray) -> np.ndarray:
-    """Label (m, p, p) boolean graphs 0, 1, ..., from the largest group down."""
-    states = pair_states(edges, undecided)
-    flat = states.reshape(len(states), -1).astype(np.float32)
-    differences = squareform((states.shape[2] - flat @ flat.T).astype(float), checks=False)
-    labels: np.ndarray = np.zeros(len(edges), dtype=int)
-    if not differences.any():
-        return labels
+def count_classes(states: np.ndarray) -> int:
+    """How many groups of Ward's tree explain these `pair_states` best."""
+    distances = distances_between(edge_profiles(states))
+    if not distances.any():
+        return 1
     model = _LatentClasses(states)
-    best = model.evidence(model.common, np.array([len(edges)])) + _LOG_ODDS_FOR_ONE_GROUP
-    # Ward's tree finds large noisy groups, and average linkage finds loners.
-    for tree in (linkage(np.sqrt(differences), "ward"), linkage(differences, "average")):
-        for height, evidence in model.cuts(tree):
-            if evidence > best:
-                best, labels = evidence, fcluster(tree, height, "distance")
-    return by_size(labels)
+    evidence = {1: model.evidence(model.common, np.array([len(states)])) + _LOG_ODDS_FOR_ONE_GROUP}
+    evidence.update(model.cuts(ward_tree(distances)))
+    return max(evidence, key=evidence.__getitem__)
+
+
+def edge_profiles(states: np.ndarray) -> np.ndarray:
+    """(m, edges): who has each of the edges that anyone has."""
+    linked = states[:, 1:].reshape(len(states), -1)
+    return linked[:, linked.any(axis=0)].astype(float)
 
 
 def pair_states(edges: np.ndarray, undecided: np.ndarray) -> np.ndarray:
@@ -83,16 +80,15 @@ class _LatentClasses:
         partition = len(sizes) * np.log(alpha) + gammaln(alpha) - gammaln(alpha + total)
         return logsumexp(pairs @ self._repeats) + logsumexp(partition) + gammaln(sizes).sum()
 
-    def cuts(self, tree: np.ndarray) -> Iterator[tuple[float, float]]:
-        """The height and evidence of each cut; equal graphs are never parted."""
+    def cuts(self, tree: np.ndarray) -> Iterator[tuple[int, float]]:
+        """The number of groups and the evidence of each cut; equal graphs are never parted."""
         counts: dict[int, Any] = dict(enumerate(self.states.astype(np.int32)))
         sizes = dict.fromkeys(counts, 1)
         by_group = sum(map(self._pair_evidence, counts.values()), np.zeros_like(self.common))
         height = 0.0
         for node, (left, right, next_height, size) in enumerate(tree, start=len(self.states)):
             if next_height > height + 1e-9:
-                cut = (height + next_height) / 2
-                yield cut, self.evidence(by_group, np.array(list(sizes.values())))
+                yield len(sizes), self.evidence(by_group, np.array(list(sizes.values())))
             first, second = counts.pop(int(left)), counts.pop(int(right))
             del sizes[int(left)], sizes[int(right)]
             counts[node], sizes[node], height = first + second, int(size), next_height
