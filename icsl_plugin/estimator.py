@@ -19,7 +19,13 @@ from .core.methods import METHODS
 from .data.population import Population
 from .errors import ICSLError
 from .fitting import KeyColumns, Settings, declared_interventions, read, read_further_rows, solve
-from .inference.lookup import COMMON_ENOUGH, one_each, require_confounds, variable_position
+from .inference.lookup import (
+    COMMON_ENOUGH,
+    one_each,
+    require_confounds,
+    require_several,
+    variable_position,
+)
 from .results.fit import Fit
 from .results.graph import Graph
 from .shared_name import also_a_setting
@@ -35,7 +41,7 @@ if TYPE_CHECKING:
 
 
 class ICSL(BaseEstimator):
-    """Learn one causal graph per individual from a population's data.
+    """Learn one causal graph per individual from a population's data, or one from one table.
 
     Every matrix is ``B[effect, cause]`` in the data's own units, as in lingam.
 
@@ -86,6 +92,7 @@ class ICSL(BaseEstimator):
         Each individual's column indices, causes first.
     adjacency_matrix_ : ndarray of shape (p, p)
         The consensus: edges in more than half the individuals, at their median strength.
+        With one table, its graph.
     causal_order_ : list of int
         An order that fits the consensus.
     edge_frequency_ : ndarray of shape (p, p)
@@ -170,8 +177,10 @@ class ICSL(BaseEstimator):
 
         Parameters
         ----------
-        X : list, tuple or dict of tables, 3-D array, or long DataFrame
-            One (rows, variables) array or DataFrame per individual. It is never modified.
+        X : table; list, tuple or dict of tables; 3-D array; or long DataFrame
+            One (rows, variables) array or DataFrame per individual. A table by itself is one
+            individual, called 0; if a column of it looks like an id, an error or a warning names
+            that column. `X` is never modified.
         y : None
             Ignored; present for scikit-learn.
         individual : str, optional
@@ -345,7 +354,8 @@ class ICSL(BaseEstimator):
         -------
         BootstrapResults
             A list of ``lingam.BootstrapResult``, one per individual, with ``edges()`` for
-            probabilities and intervals, and ``population_edges()`` for the consensus.
+            probabilities and intervals, and ``population_edges()`` for the consensus. With
+            one table, the list also answers the calls of its only result, as ``DirectLiNGAM``'s.
         """
         from .inference.bootstrap import bootstrap
 
@@ -449,6 +459,7 @@ class ICSL(BaseEstimator):
         """
         from .inference.association import associate
 
+        require_several(self._fitted.population, "associate()")
         _check_count("n_permutations", n_permutations)
         return associate(
             self._fitted,
@@ -478,6 +489,7 @@ class ICSL(BaseEstimator):
         """
         from .inference.subgroups import find_subgroups
 
+        require_several(self._fitted.population, "subgroups()")
         if n_groups is not None:
             _check_count("n_groups", n_groups)
         return find_subgroups(self._fitted, n_groups, on, self._settings.generator())
@@ -504,6 +516,7 @@ class ICSL(BaseEstimator):
         """
         from .inference.comparison import compare_groups
 
+        require_several(self._fitted.population, "compare_groups()")
         _check_count("n_permutations", n_permutations)
         return compare_groups(
             self._fitted,
@@ -579,7 +592,7 @@ class ICSL(BaseEstimator):
             runs=runs,
             confounds=confounds,
             interventions=interventions,
-            alone=True,
+            new_rows=True,
         )
         return graphs_for(fit, data, n_jobs=settings.threads, progress=settings.progress)
 
@@ -655,7 +668,7 @@ class ICSL(BaseEstimator):
         lag: int = 0,
         around: Hashable | None = None,
     ) -> Axes:
-        """Draw the consensus graph. For an individual's, use ``model[name].plot()``.
+        """Draw the consensus, or one table's graph. An individual's is ``model[name].plot()``.
 
         A graph of more than 50 variables is drawn as by `plot_matrix`, unless `own_layout` or
         `around` asks for arrows.
@@ -679,7 +692,7 @@ class ICSL(BaseEstimator):
         -------
         matplotlib Axes
         """
-        graph = self._fitted.consensus(threshold, lag=lag)
+        graph = self._fitted.overview(threshold, lag, warn=True)
         return graph.plot(ax, compare=compare, own_layout=own_layout, around=around)
 
     def plot_matrix(
@@ -706,7 +719,7 @@ class ICSL(BaseEstimator):
         -------
         matplotlib Axes
         """
-        graph = self._fitted.consensus(threshold, lag=lag)
+        graph = self._fitted.overview(threshold, lag, warn=True)
         return graph.plot_matrix(ax, networks=networks, colour=colour, compare=compare)
 
     def plot_population(self, ax: Axes | None = None, *, groups: Any = None, lag: int = 0) -> Axes:
@@ -727,6 +740,7 @@ class ICSL(BaseEstimator):
         from .drawing.plots import plot_population
 
         fit = self._fitted
+        require_several(fit.population, "plot_population()")
         labels = self._subgroup_names() if groups is None else groups
         return plot_population(fit, ax, one_each(fit.population.individuals, labels, "groups"), lag)
 
@@ -743,6 +757,7 @@ class ICSL(BaseEstimator):
         """
         from .drawing.plots import plot_environment
 
+        require_several(self._fitted.population, "plot_environment()")
         return plot_environment(self._fitted, ax)
 
     def plot_edge(
@@ -818,7 +833,7 @@ class ICSL(BaseEstimator):
     def _summary_html(self) -> str:
         from .drawing.cards import edge_rows, summary_html
 
-        summary, graph = self.summary(), self._fitted.consensus(warn=False)
+        summary, graph = self.summary(), self._fitted.overview()
         return summary_html(summary._title, summary._statements, edge_rows(graph), graph)
 
     # scikit-learn's protocol, and the private steps

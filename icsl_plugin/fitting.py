@@ -19,7 +19,7 @@ from .core.types import Options
 from .data.intake import as_population, recheck
 from .data.knowledge import as_constraints
 from .data.population import Population
-from .errors import ICSLError
+from .errors import DataError, ICSLError
 from .results.fit import Fit
 
 _CHOICES = {
@@ -150,7 +150,7 @@ def read(X: Any, settings: Settings, **description: Any) -> Population:
 def read_further_rows(X: Any, settings: Settings, **description: Any) -> Population:
     """Rows to be scored. They are laid out alike for all settings that scores might compare."""
     plain = Settings(aligned=False, missing=settings.missing, constant=settings.constant)
-    return read(X, plain, alone=True, to_fit=False, **description)
+    return read(X, plain, new_rows=True, to_fit=False, **description)
 
 
 def declared_interventions(population: Population) -> dict[Hashable, list[str]] | None:
@@ -175,6 +175,8 @@ def learn(population: Population, settings: Settings) -> Fit:
 
 def solve(population: Population, settings: Settings) -> Fit:
     """Fit a population that `read` has just made with these settings."""
+    if population.is_single:
+        _refuse_comparisons(population, settings)
     options = Options(
         constraints=as_constraints(settings.prior_knowledge, population),
         method=settings.method,
@@ -190,6 +192,26 @@ def solve(population: Population, settings: Settings) -> Fit:
         population.recordings, options, n_jobs=settings.threads, progress=settings.progress
     )
     return Fit(population, options, estimate)
+
+
+def _refuse_comparisons(population: Population, settings: Settings) -> None:
+    """With one individual, refuse the settings that work by comparing several."""
+    if METHODS[settings.method].needs_paired_rows:
+        raise DataError(
+            f"method={settings.method!r} finds directions from what at least 2 individuals share "
+            f"row by row, and there is only one. Use method={DEFAULT_METHOD!r}."
+        )
+    if _unless_auto(settings.aligned):
+        raise DataError(
+            "aligned=True says that a row is the same moment in at least 2 individuals, and there "
+            "is only one. Use aligned='auto'."
+        )
+    if population.targets is not None:
+        raise DataError(
+            "interventions compares at least 2 conditions, and there is only one. Give one table "
+            'per condition, or name their column, as in individual="condition". To say only that '
+            "a variable was set from outside, make it exogenous in prior_knowledge."
+        )
 
 
 def _unless_auto(value: bool | str) -> bool | None:

@@ -33,6 +33,7 @@ def icsl(
     data : array or DataFrame of shape (rows, p), or anything that `ICSL.fit` takes
     c_indx : array of shape (rows, 1) or (rows,), optional
         Whose row it is, for a stacked table. Unlike in ``cdnod``, it does not become a node.
+        Without it, one table is one individual, as with ``pc``.
     *cdnod_arguments
         ``alpha``, ``indep_test`` and the rest, by position or by name. ``show_progress`` and
         ``mvcdnod`` are honoured; those that tune independence tests are ignored with a warning.

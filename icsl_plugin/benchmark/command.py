@@ -12,7 +12,7 @@ from ..core.methods import DEFAULT_METHOD
 from ..datasets.bold import NETWORKS
 from ..errors import ICSLError
 from .methods import ICSL_LABELS, LABELS, PEER_LABELS, SEARCHES
-from .settings import ACCURACY, IMPORTS, PAPER, SCALE
+from .settings import ACCURACY, IMPORTS, ONE_TABLE, PAPER, SCALE
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 # Scale comes first: a new process's peak memory starts at that of the one that made it.
 _SETTINGS: dict[str, list[str]] = {
     "scale": [*IMPORTS, *SCALE],
-    "speed": list(ACCURACY),
+    "speed": [*ACCURACY, *ONE_TABLE],
     "accuracy": list(ACCURACY),
     "paper": list(PAPER),
     "bold": list(NETWORKS),
@@ -196,9 +196,10 @@ def _measure(suite: str, args: argparse.Namespace) -> pd.DataFrame:
     tables = [
         measure_speed(
             setting,
-            args.methods or ([DEFAULT_METHOD] if setting == "variables-30" else list(ICSL_LABELS)),
+            args.methods
+            or ([DEFAULT_METHOD] if setting in ("variables-30", *ONE_TABLE) else list(ICSL_LABELS)),
             args.seeds or 3,
         )
-        for setting in args.settings or ["laplace", "variables-30"]
+        for setting in args.settings or ["laplace", "variables-30", *ONE_TABLE]
     ]
     return pd.concat(tables, ignore_index=True)

@@ -62,7 +62,12 @@ ACCURACY: dict[str, dict[str, Any]] = {
     "empty": {"edges_per_variable": 0.0},
 }
 
-SETTINGS = PAPER | ACCURACY
+# For the suite `speed`. With little Gaussian noise the drives stay as DirectLiNGAM needs them.
+ONE_TABLE: dict[str, dict[str, Any]] = {
+    "one-table": {"n_individuals": 1, "n_structures": 1, "n_samples": 1000, "noise_std": (0.1, 0.5)}
+}
+
+SETTINGS = PAPER | ACCURACY | ONE_TABLE
 
 # The one thing that any method is told about a setting.
 LAGS = {"autocorrelated": 1}

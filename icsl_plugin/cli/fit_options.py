@@ -24,7 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "paths",
         nargs="*",  # `_complete` requires one
         metavar="FILES_OR_FOLDER",
-        help="one file or sheet per individual, or one long table",
+        help="one table, one file or sheet per individual, or one long table",
     )
     parser.add_argument("--out", required=True, type=Path, metavar="DIR", help="for the results")
     parser.add_argument("--overwrite", action="store_true", help="replace earlier results in DIR")

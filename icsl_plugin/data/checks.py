@@ -9,7 +9,16 @@ import numpy as np
 from ..core.methods import DEFAULT_METHOD, METHODS
 from ..core.types import Recording
 from . import limits
-from .copies import COLLINEAR, collinear_sets, describe_collinear, find_twins
+from .copies import (
+    COLLINEAR,
+    collinear_sets,
+    correlations_of,
+    describe_collinear,
+    describe_near_copies,
+    find_twins,
+    have_full_rank,
+    near_copies,
+)
 from .names import listing, quoted
 from .notes import Report
 from .population import FitSettings, Population
@@ -19,6 +28,7 @@ SKIP_ADVICE = (
     'Leave out the column or the individual, or pass constant="skip" to leave the column out '
     "for that individual alone."
 )
+_ALONE_ADVICE = 'Leave out the column, or pass constant="skip".'
 _ROUNDING = 1e-13  # a range below this share of the values is rounding error
 _ALL = 100  # names in a list that is meant to be whole
 
@@ -45,6 +55,11 @@ def check_population(
         population, usable = population.only(kept), [usable[i] for i in kept]
         if skip and len(population.tables) >= min(2, len(counts)):
             report.caution(f"Individuals were left out for {message}")
+        elif everyone.is_single:
+            report.problems.append(
+                f"There are too few usable rows: {counts[0]}. A fit needs "
+                f"{limits.MIN_ROWS}{counting}."
+            )
         else:
             report.problems.append(f"There are {message} Leave them out, or give them more rows.")
             report.problems[-1] += ' constant="skip" leaves them out.' * (not skip)
@@ -58,6 +73,8 @@ def by_column(marked: np.ndarray, population: Population, at_most: int = _ALL) -
     """An (individuals, variables) mask in words."""
 
     def show(j: int) -> str:
+        if population.is_single:
+            return quoted(population.variables[j])
         labels = [population.individuals[i] for i in np.flatnonzero(marked[:, j])]
         whose = f"individual{'s' * (len(labels) > 1)} {listing(labels, at_most)}"
         return f"{quoted(population.variables[j])} of {'everyone' if marked[:, j].all() else whose}"
@@ -134,6 +151,7 @@ def _check_columns(
         for each in (population.skipped, population.targets)
     )
     collinear: dict[int, list[np.ndarray]] = {}
+    alike: dict[int, list[np.ndarray]] = {}
     for members, stack in stacks(population.tables, usable):
         large[members], flat[members], small[members] = _ranges_at_fault(stack)
         for lag in range(1, settings.lags + 1):
@@ -149,27 +167,30 @@ def _check_columns(
                 explained[i] = ~flat[i] & (np.ptp(values, axis=0) <= COLLINEAR * before)
                 stack[k], spare[k] = values.T, spare[k] - spent
         judged = ~(flat[members] | small[members] | explained[members]) & sound[:, None]
-        # With about as few rows as variables, some combination of columns vanishes by necessity.
-        sums_tell = (spare > judged.sum(axis=1) + 2) | settings.needs_paired_rows
-        for i, sets in zip(members, collinear_sets(stack, judged, sums_tell), strict=True):
-            if sets:
+        correlations = correlations_of(stack, judged)
+        for k, i in enumerate([] if have_full_rank(correlations) else members):
+            series, paper = stack[k, judged[k]], settings.needs_paired_rows
+            if len(series) and (sets := collinear_sets(correlations[k], series, spare[k], paper)):
                 collinear[i], copied[i, [columns[-1] for columns in sets]] = sets, True
+        for k, first, second in near_copies(correlations, ~copied[members]):
+            alike.setdefault(members[k], []).append(np.array([first, second]))
     clamped = flat & targets & ~empty
     flat &= ~clamped & ~empty
+    advice = _ALONE_ADVICE if population.is_single else SKIP_ADVICE
     rescale = "Rescale the column, which changes no edge."
     for marked, fault in (
         (large, f"is too large to compute with: the limit is {limits.LARGEST_VALUE:g}. {rescale}"),
         (small, f"is too small: its range is below {limits.SMALLEST_SPREAD:g}. {rescale}"),
-        (flat & (not skip), f"is constant in the rows that can be used. {SKIP_ADVICE}"),
+        (flat & (not skip), f"is constant in the rows that can be used. {advice}"),
         (
             explained & (not skip),
-            f"is constant once the runs' offsets and the confounds are taken out. {SKIP_ADVICE}",
+            f"is constant once the runs' offsets and the confounds are taken out. {advice}",
         ),
     ):
         if marked.any():
             report.problems.append(f"C{by_column(marked, population)[1:]} {fault}")
     if collinear and not skip:
-        report.problems.append(describe_collinear(collinear, population))
+        report.problems.append(describe_collinear(collinear, population, settings))
     skipped = empty | flat | explained | copied
     if not METHODS[settings.method].fits_departures:
         for marked, kind in ((skipped & skip, "skip"), (clamped, "fit a target that is clamped:")):
@@ -186,6 +207,8 @@ def _check_columns(
             f"Individuals {listing(pairs, _ALL, str)} have identical data, so one was entered "
             "twice. Remove the duplicate."
         )
+    if alike and not report.problems:
+        report.caution(describe_near_copies(alike, population))
     return _skipping(population, skipped, report) if skip else population
 
 

@@ -156,9 +156,8 @@ def as_numbers(
     for name, found in faults.items():
         first, *others = found
         also = f" The same goes for {listing(others)}." if others else ""
-        report.problems.append(
-            f"Column {quoted(name)} of individual {quoted(first)} {found[first]}{also}"
-        )
+        whose = f" of individual {quoted(first)}" * (len(frames) > 1 or first != 0)
+        report.problems.append(f"Column {quoted(name)}{whose} {found[first]}{also}")
     report.refuse()
     with np.errstate(over="ignore"):
         return {
@@ -182,7 +181,7 @@ def _why_no_numbers(frame: pd.DataFrame, position: int) -> str | None:
             continue
         kind = "text" if isinstance(cell, str) else f"a {type(cell).__name__}"
         advice = "Correct the value, or leave the column out."
-        if kind == "text" and column.astype(str).nunique() == 1:
+        if kind == "text" and _holds_only_labels(column):
             advice = f'If it names the individual, pass individual="{column.name}"; '
             advice += "otherwise leave the column out."
         elif frame.shape[1] > len(frame):
@@ -190,6 +189,13 @@ def _why_no_numbers(frame: pd.DataFrame, position: int) -> str | None:
         where = f"{quoted(cell)} in row {quoted(row)}"
         return f"holds {kind} where a real number is needed: {where}. {advice}"
     return None
+
+
+def _holds_only_labels(column: pd.Series) -> bool:
+    labels = column.astype(str).unique()
+    return len(labels) * limits.MIN_ROWS <= max(len(column), limits.MIN_ROWS) and not any(
+        map(_is_real, labels)
+    )
 
 
 def _is_real(cell: Any) -> bool:

@@ -15,7 +15,8 @@ from ..errors import DataError, ICSLError
 from . import limits
 from .cells import is_number
 from .formats import Sheets, read_sheets
-from .forms import Frames, by_owner, require_several, split_long_tables
+from .forms import Frames, by_owner, require_someone, split_long_tables
+from .ids import notice_long_table
 from .layout import NoTableError
 from .names import as_list, listing, name_key, quoted
 from .notes import Report, caution
@@ -50,6 +51,7 @@ def read_population(
         Files, folders, or patterns such as ``"study/*/rest.tsv"``.
     individual : str, optional
         The column that says whose row it is. Without it, each file or sheet is one individual.
+        A single file with a column that looks like an id gets an error or a warning that names it.
     time : str or list of str, optional
         The column by which rows are ordered and matched, or several such as ``["day", "beep"]``.
         Without it, a column of dates or a counter is taken as the time, with a warning.
@@ -103,6 +105,8 @@ def read_population(
             f"{listing(next(iter(frames.values()), ()))}, and the individuals {listing(frames)}."
         )
     frames = {label: frame for label, frame in frames.items() if not is_called(label, outsiders)}
+    if len(frames) == 1 and individual is None:
+        notice_long_table(next(iter(frames.values())), keys, [], "file")
     frames = frames if run_column is None else split_runs(frames, run_column)
     frames = index_by_time(frames, times, Report(), from_files=True)
     frames = {label: _with_default_names(frame) for label, frame in frames.items()}
@@ -112,7 +116,7 @@ def read_population(
         frames = _with_missing_rows(frames, sheets)
     if isinstance(runs, bool | None) and runs is not False:
         frames = group_runs(frames, bool(runs))
-    require_several(frames, individual)
+    require_someone(frames)
     return by_owner(frames) if runs else frames
 
 

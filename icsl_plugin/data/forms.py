@@ -19,9 +19,10 @@ from .notes import caution
 Table: TypeAlias = np.ndarray | pd.DataFrame
 Frames: TypeAlias = dict[Hashable, pd.DataFrame]
 
+ONE_TABLE = "the table"  # the label of a table that comes by itself
 _FORMS = (
-    "Give a list or dict with one (rows, variables) table per individual, a 3-D array, or a "
-    "long DataFrame and the name of its individual column."
+    "Give one (rows, variables) array or DataFrame, a list or dict with one per individual, a "
+    "3-D array, or a long DataFrame and the name of its individual column."
 )
 
 
@@ -42,7 +43,7 @@ def split_individuals(X: Any, individual: Hashable | None) -> dict[Hashable, Tab
     if hasattr(X, "to_pandas"):  # polars and pyarrow
         X = X.to_pandas()
     if is_table(X):
-        sources: dict[Hashable, Any] = {"the table": X}
+        sources: dict[Hashable, Any] = {ONE_TABLE: X}
     elif isinstance(X, Mapping):
         sources = dict(X)
     elif isinstance(X, Iterable) and getattr(X, "ndim", 1) > 0:
@@ -108,22 +109,9 @@ def _as_table(table: Any, label: Hashable) -> Table:
     return array
 
 
-def require_several(tables: Mapping[Hashable, Table], individual: Hashable | None) -> None:
-    if len(by_owner(tables)) >= 2:
-        return
+def require_someone(tables: Mapping[Hashable, Table]) -> None:
     if not tables:
-        raise DataError(f"There are no individuals, and at least 2 are needed. {_FORMS}")
-    label, table = next(iter(tables.items()))
-    if individual is not None:
-        raise DataError(
-            f"Column {quoted(individual)} names only one individual, {quoted(label)}, and at "
-            "least 2 are needed."
-        )
-    raise DataError(
-        "There is only one table, and at least 2 individuals are needed. Give one table per "
-        'individual, or name the column that says whose row it is, as in individual="subject". '
-        f"The columns are {listing(pd.DataFrame(table[:0]).columns)}."
-    )
+        raise DataError(f"There are no individuals. {_FORMS}")
 
 
 def split_long_tables(tables: Mapping[Hashable, Table], individual: Hashable) -> Frames:

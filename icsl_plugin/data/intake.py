@@ -15,7 +15,16 @@ from . import limits
 from .checks import SKIP_ADVICE, by_column, check_population
 from .columns import as_numbers, match_columns, mention_axes
 from .confounds import as_confounds, confound_names, match_confounds, take_confounds
-from .forms import Frames, Run, by_owner, require_several, split_individuals, take_labels
+from .forms import (
+    ONE_TABLE,
+    Frames,
+    Run,
+    by_owner,
+    require_someone,
+    split_individuals,
+    take_labels,
+)
+from .ids import notice_long_table
 from .missing import blank_incomplete_rows
 from .names import as_list, find_variable, listing, name_key
 from .notes import Report
@@ -39,25 +48,31 @@ def as_population(
     confounds: Any = None,
     interventions: Any = None,
     constant: str = "raise",
-    alone: bool = False,
+    new_rows: bool = False,
     to_fit: bool = True,
 ) -> Population:
     """Match columns and rows, and refuse what cannot be fitted with these settings.
 
-    `X` is never modified. A Population is only laid out and checked again. With `alone`, one
-    individual is enough, as for a newcomer to a fitted model. Without `to_fit`, the rows are only
-    to be scored, and may be few or constant.
+    `X` is never modified. A Population is only laid out and checked again. With `new_rows`, the
+    data are for a fitted model, whose variables will show a column that is out of place. Without
+    `to_fit`, the rows are only to be scored, and may be few or constant.
     """
     settings, report = FitSettings(lags, aligned, method), Report()
     if isinstance(X, Population):
         return _settle(replace(_source_of(X), missing=missing), settings, report)
     tables = split_individuals(X, individual)
-    if not (alone and tables):
-        require_several(tables, individual)
+    require_someone(tables)
+    is_bare = individual is None and ONE_TABLE in tables and not isinstance(X, Mapping)
+    if is_bare and not (new_rows and to_fit):  # a newcomer must not take the label of a fitted one
+        tables = {0: tables[ONE_TABLE]}
     frames = {label: pd.DataFrame(table, copy=False) for label, table in tables.items()}
     time = time_names(time, frames.values())
     keys = {name_key(name): name for name in ([] if runs is None else [runs]) + time}
-    if (names := confound_names(confounds)) is None:
+    names = confound_names(confounds)
+    if len(frames) == 1 and individual is None and not new_rows:
+        (only,) = frames.values()
+        notice_long_table(only, list(keys.values()), names or [], "table" if is_bare else "list")
+    if names is None:
         regressors = match_confounds(confounds, X, tables, individual, list(keys.values()))
     else:
         frames, regressors = take_confounds(frames, names, keys)

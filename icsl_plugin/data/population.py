@@ -47,6 +47,11 @@ class Population:
         ]
 
     @property
+    def is_single(self) -> bool:
+        """Whether there is only one individual, and so nobody to share with, vote or compare."""
+        return len(self.tables) == 1
+
+    @property
     def equal_lengths(self) -> bool:
         return len({len(table) for table in self.tables}) == 1
 

@@ -39,7 +39,8 @@ def summary_html(
 ) -> str:
     # An untrusted notebook strips the SVG's tags but keeps their text, which size 0 hides.
     picture = graph and tag("div", scrolling(picture_svg(graph)), style="font-size: 0")
-    edges = tag("div", tag("h4", "Consensus"), edge_table(consensus, _EDGES_SHOWN))
+    heading = "Consensus" if "frequency" in consensus else "Edges"
+    edges = tag("div", tag("h4", heading), edge_table(consensus, _EDGES_SHOWN))
     card = tag(
         "div",
         tag("h3", title),
@@ -63,7 +64,8 @@ def edge_rows(graph: Any) -> pd.DataFrame:
     causes, effects = np.nonzero(graph.adjacency_matrix_.T)
     extras = {"pair_frequency": graph._pair_frequency, "required": graph._required}
     known = {key: matrix[effects, causes] for key, matrix in extras.items() if matrix is not None}
-    return graph.edges().assign(lag=graph._lag, **known)
+    edges = graph.edges().assign(lag=graph._lag, **known)
+    return edges if graph._levels is not None else edges.drop(columns="level")
 
 
 def edge_table(edges: pd.DataFrame, most: int, names: Sequence[str] = ()) -> Element:
@@ -163,7 +165,7 @@ def share_bar(share: float) -> Element:
 def _origin_and_doubt(edge: Any) -> Element:
     is_required = getattr(edge, "required", False)
     doubt = tag("span", f"undecided: {edge.doubt}", cls="icsl-tag") if edge.doubt else None
-    origin = tag("strong", "required, not learned") if is_required else edge.level
+    origin = tag("strong", "required, not learned") if is_required else getattr(edge, "level", None)
     return tag("div", origin, doubt, cls="icsl-origin")
 
 

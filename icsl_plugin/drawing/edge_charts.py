@@ -45,7 +45,9 @@ def intervals_chart(
             facts = [signed(row.strength) + span, *strengths.remarks(i, effect, cause)]
         facts += [f"in {row.draws:.0%} of draws"] if draws else []
         tip = f"{row.individual}: {', '.join(facts)}"
-        slots.append(Slot(short[i] * named, tip, {"individual": i}, i == highlighted))
+        slots.append(
+            Slot(short[i] * named * (len(table) > 1), tip, {"individual": i}, i == highlighted)
+        )
 
     radius = 3.2 if named else 1.3
     marks: list[Cells | Lines | Dots] = []
@@ -83,6 +85,7 @@ def residuals_chart(
     One individual is drawn in its own units, or all who have the edge in standard deviations.
     """
     fit, lag = strengths.fit, strengths.lag
+    position = 0 if fit.population.is_single else position
     slopes = strengths.values[:, effect, cause]
     if position is None:
         holders = np.flatnonzero(slopes) if slopes.any() else np.arange(len(slopes))
@@ -91,7 +94,8 @@ def residuals_chart(
         holders = holders[_evenly(len(holders), _POOLED_INDIVIDUALS)]
     else:
         holders, slope = np.array([position]), float(slopes[position])
-        caption = f"{distinct(fit.population.individuals, 10)[position]}, centred"
+        whose = f"{distinct(fit.population.individuals, 10)[position]}, "
+        caption = "centred" if fit.population.is_single else f"{whose}centred"
     clouds = []
     for i in holders:
         x = strengths.cause_values(cause, i)

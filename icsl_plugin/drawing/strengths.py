@@ -97,7 +97,8 @@ class Strengths:
 
     def remarks(self, position: int, effect: int, cause: int) -> list[str]:
         where = position, effect, cause
-        return remarks(self.levels[where], self.doubts[where], self.required[effect, cause])
+        level = None if self.fit.population.is_single else self.levels[where]
+        return remarks(level, self.doubts[where], self.required[effect, cause])
 
     def table(
         self, edges: Sequence[Any], draws: Draws | None = None, position: int | None = None

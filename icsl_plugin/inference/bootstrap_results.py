@@ -18,6 +18,8 @@ from .wording import html_report, html_table
 class BootstrapResults(list[Any]):
     """A list of ``lingam.BootstrapResult``, one per individual. Get it from ``bootstrap()``.
 
+    With one individual, the list also answers that result's calls, such as ``get_probabilities``.
+
     Attributes
     ----------
     individuals : list
@@ -56,6 +58,15 @@ class BootstrapResults(list[Any]):
         estimate = fit.estimate
         self._in_fit = estimate.strengths_by_lag() != 0
         self._undecided = estimate.undecided | estimate.undecided.swapaxes(1, 2)
+
+    def __getattr__(self, name: str) -> Any:
+        from lingam import BootstrapResult
+
+        if name.startswith("_") or not hasattr(BootstrapResult, name):
+            raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
+        if len(self) != 1:
+            raise AttributeError(f"Each individual has a result of their own: use [0].{name}")
+        return getattr(self[0], name)
 
     def edges(self, *, confidence: float = 0.95) -> pd.DataFrame:
         """List the edges of the fit and of any draw.
@@ -170,10 +181,12 @@ class BootstrapResults(list[Any]):
 
     def _title(self) -> str:
         blocks = f" in blocks of {self.block_length} rows" if self.block_length > 1 else ""
+        whose = f" of {len(self)} individuals" * (len(self) > 1)
         return (
-            f"Bootstrap of {len(self.individuals)} individuals: {self._strengths.shape[1]} draws"
+            f"Bootstrap{whose}: {self._strengths.shape[1]} draws"
             f"{blocks}, {self.n_failed} failed. Edges in at least half the draws (all: .edges()):"
         )
 
     def _likely(self) -> pd.DataFrame:
-        return self.edges().query("probability >= 0.5")
+        likely = self.edges().query("probability >= 0.5")
+        return likely if len(self) > 1 else likely.drop(columns="individual")

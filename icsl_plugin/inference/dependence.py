@@ -60,6 +60,7 @@ def residual_dependence(
     mean_variance = variances.mean(axis=0) * (repeated + (1 - repeated) / count)
     tested = np.array([*correlations, mean_where(correlations, counted)])
     scores = np.abs(tested) / np.sqrt([*variances, mean_variance])
+    n_tests = scores[0].size if fit.population.is_single else scores.size  # one is its own mean
 
     pairs = np.arange(len(first))
     strongest = scores.reshape(-1, len(pairs)).argmax(axis=0)
@@ -72,7 +73,7 @@ def residual_dependence(
             "kind": _KINDS[kind],
             "correlation": tested[where, kind, pairs],
             "where": places[where],
-            "p_value": np.minimum(2 * stats.norm.sf(scores[where, kind, pairs]) * scores.size, 1),
+            "p_value": np.minimum(2 * stats.norm.sf(scores[where, kind, pairs]) * n_tests, 1),
         }
     )
     order = np.argsort(-scores[where, kind, pairs], kind="stable")

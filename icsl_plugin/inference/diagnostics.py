@@ -31,7 +31,7 @@ def diagnose(fit: Fit) -> Diagnosis:
         *check_identifiability(fit, residuals),
         autocorrelation,
         _check_dependence(fit, pairs),
-        _check_individuals(fit, residuals, dependence),
+        *([] if fit.population.is_single else [_check_individuals(fit, residuals, dependence)]),
         *of_recordings,
         *check_structure(fit),
     ]

@@ -42,8 +42,10 @@ _GIVE_KNOWLEDGE = (
 
 
 def check_identifiability(fit: Fit, residuals: Sequence[np.ndarray]) -> list[Check]:
-    environment = _check_environment(fit, residuals)
     shared = np.zeros(len(fit.names), dtype=bool)
+    if fit.population.is_single:
+        return [_check_gaussianity(fit, residuals, shared), _check_population_size(fit)]
+    environment = _check_environment(fit, residuals)
     if fit.estimate.aligned:
         shared = ~environment[1]["weak"].to_numpy()
     gaussianity = _check_gaussianity(fit, residuals, shared)
@@ -134,7 +136,10 @@ def _check_gaussianity(fit: Fit, residuals: Sequence[np.ndarray], shared: np.nda
     names = listing(fit.names[gaussian], show=str)
     message = f"The disturbances of {names} cannot be told from Gaussian."
     if (gaussian & ~shared).sum() > 1:
-        message += " With little or no shared environment, many directions cannot be decided."
+        reason = (
+            "In one table" if fit.population.is_single else "With little or no shared environment"
+        )
+        message += f" {reason}, many directions cannot be decided."
         return Finding("gaussianity", True, message, _GIVE_KNOWLEDGE), table
     advice = (
         f"This method then needs noise diversity. {_USE_THE_SEARCH}"
@@ -233,6 +238,9 @@ def _compare_noise(fit: Fit, variances: np.ndarray, gaussian: np.ndarray) -> pd.
 
 def _check_population_size(fit: Fit) -> Check:
     size = len(fit.population.individuals)
+    if size == 1:
+        message = "There is one table, so the checks that compare individuals are left out."
+        return Finding("population_size", False, message), pd.DataFrame({"individuals": [1]})
     table = pd.DataFrame({"individuals": [size], "needed": [_FEWEST_INDIVIDUALS]})
     message = f"There are {size} individuals; the paper's theorems need {_FEWEST_INDIVIDUALS}."
     if size >= _FEWEST_INDIVIDUALS:

@@ -9,12 +9,20 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..data.names import find_variable, listing
+from ..data.names import counted, find_variable, listing
 from ..data.population import Population
 from ..errors import DataError, ICSLError
 
 # Low enough for an edge of one small group; a rarer edge is one individual's own affair.
 COMMON_ENOUGH = 0.1
+
+
+def require_several(population: Population, call: str) -> None:
+    if population.is_single:
+        raise ICSLError(
+            f"{call} compares individuals, and this model was fitted to only one. Fit a list or "
+            'dict of tables, or a long table with individual="subject".'
+        )
 
 
 def variable_position(names: Iterable[str], variable: Any) -> int:
@@ -60,14 +68,14 @@ def matched(fitted: Population, data: Population) -> Population:
     positions = tuple(range(len(data.individuals)))
     by_label = positions not in (fitted.individuals, data.individuals)
     by_label |= set(fitted.individuals) == set(data.individuals)
-    members = _places("individuals", fitted.individuals, data.individuals, by_label)
+    members = _places("individual", fitted.individuals, data.individuals, by_label)
     data = with_fitted_variables(fitted, data.only(np.array(members)))
     return replace(data, individuals=fitted.individuals)
 
 
 def with_fitted_variables(fitted: Population, data: Population) -> Population:
     require_confounds(fitted, data)
-    columns = _places("variables", fitted.variables, data.variables, fitted.named and data.named)
+    columns = _places("variable", fitted.variables, data.variables, fitted.named and data.named)
     return replace(
         data,
         tables=tuple(table[:, columns] for table in data.tables),
@@ -91,8 +99,9 @@ def _places(
     kind: str, fitted: tuple[Any, ...], given: tuple[Any, ...], by_label: bool
 ) -> list[int]:
     if len(fitted) != len(given) or (by_label and set(fitted) != set(given)):
+        ours, theirs = (f"{counted(len(own), kind)} {listing(own)}" for own in (fitted, given))
         raise DataError(
-            f"The model has the {len(fitted)} {kind} {listing(fitted)}, but these data have the "
-            f"{len(given)} {kind} {listing(given)}. Pass the same {kind}, or fit again."
+            f"The model has the {ours}, but these data have the {theirs}. Pass the same "
+            f"{kind}s, or fit again."
         )
     return [given.index(label) for label in fitted] if by_label else list(range(len(given)))

@@ -12,6 +12,7 @@ from ..core.methods import DEFAULT_METHOD, METHODS
 from ..data.names import counted, listing
 from ..results.fit import Fit
 from ..results.leftovers import Leftovers, find_leftovers
+from ..results.phrases import among
 from ..results.statements import artefact_setting
 from .findings import Check, Finding
 from .residuals import breaks_of, typical_autocorrelation
@@ -66,10 +67,12 @@ def _check_drift(fit: Fit, left: Leftovers) -> Check:
         }
     )
     if len(drifting := table["individual"][left.trend_degrees > 0]):
-        message = f"The series of {listing(drifting, show=str)} drift, which adds false edges."
+        whose = among(fit, f" of {listing(drifting, show=str)}")
+        message = f"The series{whose} drift, which adds false edges."
         return Finding("drift", True, message, "Refit with detrend=True."), table
     count = np.count_nonzero(table["degree_removed"])
-    message = f"Trends were removed in {counted(count, 'individual')}." if count else "None found."
+    whose = among(fit, f" in {counted(count, 'individual')}")
+    message = f"Trends were removed{whose}." if count else "None found."
     return Finding("drift", False, message), table
 
 

@@ -8,6 +8,7 @@ import pandas as pd
 from ..core.types import DOUBTS
 from ..data.names import listing
 from ..results.fit import Fit
+from ..results.phrases import among
 from ..results.statements import describe_hidden_factors, describe_stimulus_groups
 from .findings import Check, Finding
 from .residuals import stimulus_groups
@@ -15,7 +16,8 @@ from .wording import time_advice
 
 
 def check_structure(fit: Fit) -> list[Check]:
-    return [_check_loops(fit), _check_hidden_causes(fit), _check_stimulus_groups(fit)]
+    checks = [_check_loops(fit), _check_hidden_causes(fit)]
+    return checks if fit.population.is_single else [*checks, _check_stimulus_groups(fit)]
 
 
 def _check_loops(fit: Fit) -> Check:
@@ -24,7 +26,7 @@ def _check_loops(fit: Fit) -> Check:
         return Finding("loops", False, "Loops were allowed, as feedback=True asks."), table
     if table.empty:
         return Finding("loops", False, "No edge is marked as part of a loop."), table
-    message = f"These links seem part of a loop: {_name(table)}."
+    message = f"These links seem part of a loop: {_name(fit, table)}."
     if not _in_most(fit, table):
         message += (
             " None does in most individuals. Noise causes such marks too, and feedback=True then "
@@ -40,7 +42,7 @@ def _check_hidden_causes(fit: Fit) -> Check:
     said = list(describe_hidden_factors(fit))
     raised = bool(said) or _in_most(fit, table)
     if not table.empty:
-        said.insert(0, f"These links may be due to a hidden common cause: {_name(table)}.")
+        said.insert(0, f"These links may be due to a hidden common cause: {_name(fit, table)}.")
     if not said:
         return Finding(name, False, "No hidden cause was found; not all can be."), table
     if not raised:
@@ -80,5 +82,6 @@ def _in_most(fit: Fit, pairs: pd.DataFrame) -> bool:
     return bool((2 * pairs["individuals"] > len(fit.population.individuals)).any())
 
 
-def _name(pairs: pd.DataFrame) -> str:
-    return listing((f"{a} & {b} (in {count})" for a, b, count in pairs.to_numpy()), 6, str)
+def _name(fit: Fit, pairs: pd.DataFrame) -> str:
+    named = (f"{a} & {b}" + among(fit, f" (in {count})") for a, b, count in pairs.to_numpy())
+    return listing(named, 6, str)

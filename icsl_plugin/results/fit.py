@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from numbers import Integral, Real
 
@@ -14,6 +14,7 @@ import pandas as pd
 from ..core.cleaning import adjusted_tables, all_breaks
 from ..core.model.design import lagged_columns
 from ..core.types import DOUBTS, LEVELS, Estimate, Options
+from ..data.forms import ONE_TABLE
 from ..data.population import Population
 from ..data.stacks import stacks
 from ..errors import ICSLError, ICSLWarning
@@ -67,8 +68,8 @@ class Fit:
 
     @cached_property
     def levels(self) -> np.ndarray:
-        """(m, 1 + lags, p, p) positions in LEVELS: "individual" if the method has no others."""
-        if self.estimate.levels is not None:
+        """(m, 1 + lags, p, p) positions in LEVELS: "individual" if there are no others."""
+        if self.estimate.levels is not None and not self.population.is_single:
             return self.estimate.levels
         count, lags, size, _ = self.estimate.lagged.shape
         return np.zeros((count, 1 + lags, size, size), np.int8)
@@ -109,7 +110,7 @@ class Fit:
             standard_errors_=errors[position].copy(),
             _standardised=own.strengths[0] * ratio(own.spreads, own.spreads.T),
             _population_frequency=self.edge_frequency,
-            _levels=own.levels[0],
+            _levels=None if self.population.is_single else own.levels[0],
             _doubts=own.doubts[0],
             _find_equations=partial(self._equations, [position], None),
             _required=self.options.constraints.required_edges & (lag == 0),
@@ -142,13 +143,20 @@ class Fit:
             edge_frequency_=outcome.frequency.copy(),
             _standardised=outcome.standardised,
             _population_frequency=self.edge_frequency,
-            _levels=outcome.levels,
+            _levels=None if self.population.is_single else outcome.levels,
             _doubts=outcome.doubts,
             _pair_frequency=outcome.pair_frequency,
             _find_equations=partial(self._equations, voters, threshold),
             _required=self.options.constraints.required_edges & (lag == 0),
             _lag=int(lag),
         )
+
+    def overview(self, threshold: float = _MAJORITY, lag: int = 0, *, warn: bool = False) -> Graph:
+        """The graph that stands for the whole fit: the consensus, or the only individual's own."""
+        if not self.population.is_single:
+            return self.consensus(threshold, warn=warn, stacklevel=4, lag=lag)
+        label = self.population.individuals[0]
+        return replace(self.graph(0, lag), name=_at_lag(ONE_TABLE if label == 0 else label, lag))
 
     def vote(
         self, threshold: float = _MAJORITY, voters: Sequence[int] | None = None, lag: int = 0
@@ -201,14 +209,21 @@ class Fit:
             variances = np.array([np.nanvar(self.residuals(i), axis=0) for i in range(len(means))])
             found += measure_shifts(self.estimate, means, self.spreads, variances)
         elif warn:
-            warnings.warn(
-                "This fit gave every individual their own mechanisms, so there is no shared one "
-                "to shift from. If the individuals are conditions measured on one scale, fit with "
-                "interventions={condition: [targets]}, or interventions={} if none is known.",
-                ICSLWarning,
-                stacklevel=stacklevel,
-            )
+            warnings.warn(self.why_no_shifts(), ICSLWarning, stacklevel=stacklevel)
         return shift_table(found, self.population)
+
+    def why_no_shifts(self) -> str:
+        reason = (
+            "A shift is a difference between conditions, and this fit has only one table. With a "
+            "table for each condition,"
+            if self.population.is_single
+            else "This fit gave every individual their own mechanisms, so there is no shared one "
+            "to shift from. If the individuals are conditions"
+        )
+        return (
+            f"{reason} measured on one scale, fit with interventions={{condition: [targets]}}, "
+            "or interventions={} if none is known."
+        )
 
     def residuals(self, position: int) -> np.ndarray:
         """What the parents leave unexplained, environment included; NaN in rows not used."""

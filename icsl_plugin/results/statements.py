@@ -12,8 +12,12 @@ from ..data.names import counted, listing
 from .fit import Fit
 from .hidden import hidden_factors
 from .leftovers import find_leftovers
-from .phrases import span
+from .phrases import among, span
 
+DIRECTIONS_IN_ONE_TABLE = (
+    "Directions rest on the graph's shape and on non-Gaussian residuals, which a nonlinear effect "
+    "or a hidden cause can distort."
+)
 _FEW_ROWS = 20
 _CLEAR = 1e-3  # a p-value that would contradict a bare "none found"
 _NOTABLY_FEWER = 0.9  # effective rows below this share of the rows get an explanation
@@ -43,13 +47,14 @@ def describe_stimulus_groups(fit: Fit) -> str:
 def describe_hidden_factors(fit: Fit) -> Iterator[str]:
     found = hidden_factors(fit)
     if holders := np.count_nonzero(found.broad):
+        whose = among(fit, f", in {holders} of {len(found.broad)} individuals")
         yield (
-            f"Hidden factors that act on many variables: {span(found.broad[found.broad > 0])}, in "
-            f"{holders} of {len(found.broad)} individuals. They are modelled beside the graph, "
+            f"Hidden factors that act on many variables: {span(found.broad[found.broad > 0])}"
+            f"{whose}. They are modelled beside the graph, "
             f"and explain {found.explained:.0%} of the residual variance."
         )
     if found.local:
-        causes = (f"{' & '.join(names)} (in {count})" for names, count in found.local)
+        causes = (" & ".join(names) + among(fit, f" (in {n})") for names, n in found.local)
         yield f"Hidden causes of a few variables: {listing(causes, 4, str)}."
 
 
@@ -65,6 +70,8 @@ def _environment(fit: Fit) -> Iterator[str]:
 
 
 def _alignment(fit: Fit) -> str:
+    if fit.population.is_single:
+        return f"One table, taken as one individual. {DIRECTIONS_IN_ONE_TABLE}"
     estimate = fit.estimate
     consequence = (
         f"This method needs one, so its graphs are unreliable here: use method={DEFAULT_METHOD!r}."
@@ -96,7 +103,7 @@ def _rows(fit: Fit) -> Iterator[str]:
             if (effective < _NOTABLY_FEWER * rows).any()
             else ""
         )
-        yield f"Effective rows per individual: {span(effective)}.{reason}"
+        yield f"Effective rows{among(fit, ' per individual')}: {span(effective)}.{reason}"
     fewest = round(rows.min() if effective is None else effective.min())
     if rows.min() < max(_FEW_ROWS, 2 * len(fit.names)):
         amount = f"{rows.min()} rows"
@@ -116,11 +123,12 @@ def _cleaning(fit: Fit) -> Iterator[str]:
         who, _, _, kinds = estimate.artefacts.T
         counts = np.bincount(kinds, minlength=len(ARTEFACTS))
         found = " and ".join(counted(n, k) for n, k in zip(counts, ARTEFACTS, strict=True) if n)
-        yield f"Left out: {found}, in {counted(len(set(who)), 'individual')}. See artefacts()."
+        whose = among(fit, f", in {counted(len(set(who)), 'individual')}")
+        yield f"Left out: {found}{whose}. See artefacts()."
     if estimate.trend_degrees is not None and (degrees := estimate.trend_degrees).any():
+        whose = among(fit, f": {np.count_nonzero(degrees)} of {len(degrees)} individuals,")
         yield (
-            f"Detrended: {np.count_nonzero(degrees)} of {len(degrees)} individuals, by a "
-            f"polynomial of degree {span(degrees[degrees > 0])}"
+            f"Detrended{whose} by a polynomial of degree {span(degrees[degrees > 0])}"
             f"{'' if fit.population.runs is None else ' in each run'}."
         )
     if estimate.coarse_columns is not None and estimate.coarse_columns.any():
@@ -135,16 +143,18 @@ def _edges(fit: Fit) -> Iterator[str]:
     present = estimate.adjacency != 0
     counts = present.sum(axis=(1, 2))
     distinct = len({graph.tobytes() for graph in np.packbits(present, axis=2)})
-    yield f"Edges per individual: {span(counts)}. Distinct graphs: {distinct}."
+    each, overall = among(fit, " per individual"), among(fit, ", over all individuals")
+    yield f"Edges{each}: {span(counts)}." + among(fit, f" Distinct graphs: {distinct}.")
     if fit.options.lags:
         lagged = np.count_nonzero(estimate.lagged, axis=(1, 2, 3))
-        yield f"Lagged edges per individual, up to lag {fit.options.lags}: {span(lagged)}."
-    if estimate.levels is not None and (edges := estimate.strengths_by_lag() != 0).any():
+        yield f"Lagged edges{each}, up to lag {fit.options.lags}: {span(lagged)}."
+    edges = estimate.strengths_by_lag() != 0
+    if estimate.levels is not None and edges.any() and not fit.population.is_single:
         levels = np.bincount(estimate.levels[edges], minlength=len(LEVELS))
         found = [f"{count} {level}" for count, level in zip(levels, LEVELS, strict=True)]
         yield f"Edges by level, over all individuals: {', '.join(reversed(found))}."
     if two_way := int((present & present.swapaxes(1, 2)).sum()) // 2:
-        yield f"Two-way links, over all individuals: {two_way}."
+        yield f"Two-way links{overall}: {two_way}."
     if doubtful := int(estimate.undecided.sum()):
         doubts = np.bincount(fit.doubts[estimate.undecided], minlength=len(DOUBTS))
         reasons = [f"{d} {n}" for d, n in zip(DOUBTS, doubts, strict=True) if d and n]

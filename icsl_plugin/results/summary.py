@@ -9,11 +9,13 @@ import numpy as np
 import pandas as pd
 
 from ..core.methods import METHODS
+from ..drawing.sources import unit_free_strengths
 from .fit import Fit
-from .phrases import span
+from .phrases import among, span
 from .statements import statements
 
 _EDGES_SHOWN = 40
+_VOTED = "Consensus (pairs of most individuals; median strength, share with that direction):"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -22,29 +24,26 @@ class Summary:
 
     _title: str
     _statements: tuple[str, ...]
-    _consensus: pd.DataFrame
+    _consensus: pd.DataFrame  # the edges of `Fit.overview`
 
     def __repr__(self) -> str:
         lines = [self._title, ""]
         for statement in self._statements:
             lines += textwrap.wrap(statement, 96, initial_indent="- ", subsequent_indent="  ")
-        lines += [
-            "",
-            "Consensus (pairs of most individuals; median strength, share with that direction):",
-        ]
+        voted = "frequency" in self._consensus
+        lines += ["", _VOTED if voted else "Edges (strongest first; strength and standard error):"]
         shown = self._consensus.head(_EDGES_SHOWN)
         arrows = [f"{edge.cause} -> {edge.effect}" for edge in shown.itertuples()]
         width = max(map(len, arrows), default=0)
         for arrow, edge in zip(arrows, shown.itertuples(), strict=True):
             reason = "" if edge.doubt == "direction" else f" ({edge.doubt})"
             doubt = f"  direction undecided{reason}" if edge.undecided else ""
-            lines.append(
-                f"  {arrow:<{width}}  {edge.strength:>+9.3g}  {edge.frequency:4.0%}{doubt}"
-            )
+            support = f"{edge.frequency:4.0%}" if voted else f"± {edge.std_error:.2g}"
+            lines.append(f"  {arrow:<{width}}  {edge.strength:>+9.3g}  {support}{doubt}")
         if not arrows:
             lines.append("  no edges")
         if hidden := len(self._consensus) - len(shown):
-            lines.append(f"  and {hidden} more: see consensus().edges()")
+            lines.append(f"  and {hidden} more: see {'consensus().' * voted}edges()")
         return "\n".join(lines)
 
     def _repr_html_(self) -> str:
@@ -60,10 +59,12 @@ def summarise(fit: Fit) -> Summary:
     estimate = fit.estimate
     individuals, variables = estimate.orders.shape
     title = (
-        f"ICSL ({METHODS[estimate.method].title}): {individuals} individuals, "
-        f"{variables} variables, {span(estimate.rows_used)} rows each"
+        f"ICSL ({METHODS[estimate.method].title}): {among(fit, f'{individuals} individuals, ')}"
+        f"{variables} variables, {span(estimate.rows_used)} rows{among(fit, ' each')}"
     )
-    outcome, edges = fit.vote(), fit.consensus(warn=False).edges()
+    graph = fit.overview()
+    edges = graph.edges()
     # Only the first are shown, so the strongest lead among those that are equally common.
-    sizes = np.abs(outcome.standardised.T[outcome.strengths.T != 0])
-    return Summary(title, statements(fit), edges.iloc[np.lexsort((-sizes, -edges["frequency"]))])
+    sizes = np.abs(unit_free_strengths(graph).T[graph.adjacency_matrix_.T != 0])
+    shares = edges.get("frequency", np.ones(len(edges)))
+    return Summary(title, statements(fit), edges.iloc[np.lexsort((-sizes, -shares))])

@@ -44,16 +44,18 @@ class Controls:
 
     def __init__(self, state: ExplorerState) -> None:
         people = list(zip(distinct(state.individuals, 24), state.individuals, strict=True))
-        self._references = [NOTHING, CONSENSUS] + [TRUTH] * (state.truths is not None)
+        several = not state.is_single
+        self._votes = [CONSENSUS] * several
+        self._references = [NOTHING, *self._votes] + [TRUTH] * (state.truths is not None)
         variables = list(zip(distinct(state.names, 20), state.names, strict=True))
-        views = ["graph", "population", "environment", "shifts", "scores", "diagnostics"]
         scores = list(state.scores)
-        if not scores:
-            views.remove("scores")
+        comparing = ["population", "environment", "shifts"] * several + ["scores"] * bool(scores)
+        views = ["graph", *comparing, "diagnostics"]
+        colourings = [each for each in COLOURINGS if several or each != "level"]
 
         self.view = styled(widgets.ToggleButtons(options=_titled(views)), "icsl-tabs")
-        self.individual = _menu("Show", _titled([CONSENSUS]) + people, 130)
-        self.compare = _menu("Compare with", _titled(self._references) + people, 130)
+        self.individual = _menu("Show", _titled(self._votes) + people, 130)
+        self.compare = _menu("Compare with", _titled(self._references) + people * several, 130)
         self.threshold = widgets.FloatSlider(
             0.5,
             max=1,
@@ -72,7 +74,7 @@ class Controls:
         self.lag = _menu("Edges from", [("the same row", 0)], 124)
         self.picture = _menu("Draw as", _titled([ARROWS, MATRIX, NEIGHBOURHOOD]), 132)
         self.picture.value = state.style
-        self.colour = _menu("Colour by", _titled(COLOURINGS), 90)
+        self.colour = _menu("Colour by", _titled(colourings), 90)
         self.score = _menu("Score", list(zip(distinct(scores, 20), scores, strict=True)), 120)
         self.own_layout = widgets.Checkbox(
             description="Own layout",
@@ -81,8 +83,8 @@ class Controls:
         )
         self.cause = _menu("", [("Variable…", _NO_VARIABLE), *variables])
         self.effect = _menu("", [("Effect…", _NO_VARIABLE), *variables])
-        self.forbid = _button("Forbid edge", "Refit without this edge in anyone")
-        self.require = _button("Require edge", "Refit with this edge in everyone")
+        self.forbid = _button("Forbid edge", "Refit without this edge" + " in anyone" * several)
+        self.require = _button("Require edge", "Refit with this edge" + " in everyone" * several)
         self.reset = _button("Reset", "Refit without the edges forbidden or required here")
         self.method = _menu("Method", [(text, key) for key, text in METHOD_NAMES.items()], 110)
         self.sparsity = _narrow(widgets.FloatText(step=0.25, description="Sparsity"))
@@ -98,7 +100,9 @@ class Controls:
         self.bootstrap = _button("Bootstrap", "Refit on resampled rows, to see how firm edges are")
         self.svg = _button("SVG", "Save the picture on show")
         self.csv = _button("CSV", "Save the numbers on show")
-        self.edge_csv = _button("Save", "Save this edge in every individual, as a table")
+        self.edge_csv = _button(
+            "Save", f"Save this edge{' in every individual' * several} as a table"
+        )
         self.code = widgets.ToggleButton(description="Python", tooltip="Code for this model")
         self._follow_model(state)
 
@@ -118,7 +122,7 @@ class Controls:
 
     def _write_into(self, state: ExplorerState) -> None:
         # By index, since an individual may well be called "consensus" or "truth".
-        state.shown = _choice(self.individual.index, [CONSENSUS])
+        state.shown = _choice(self.individual.index, self._votes)
         state.against = _choice(self.compare.index, self._references)
         state.threshold = round(self.threshold.value, 10)
         state.min_strength = self.strength.value
@@ -142,6 +146,10 @@ class Controls:
             self.own_layout: view == "graph" and state.style == ARROWS,
             self.score: view in ("graph", "scores") and len(self.score.options) > 1,
         }
+        if state.is_single:
+            applies |= dict.fromkeys([self.individual, self.threshold, self.method], False)
+            applies[self.compare] &= len(self.compare.options) > 1
+            applies[self.own_layout] = False
         for control, visible in applies.items():
             show(control, visible)
         for button in (self.forbid, self.require):

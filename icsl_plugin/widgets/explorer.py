@@ -239,7 +239,7 @@ class Explorer(Application):
         self._say("")
         with self._reporting(), self._one_redraw():
             if "individual" in target:
-                c.individual.index = int(target["individual"]) + 1
+                c.individual.index = int(target["individual"]) + len(c._votes)
             if "lag" in target:
                 c.lag.value = int(target["lag"])
             if picked := target.get("node") or target.get("edge") or ",".join(ends):

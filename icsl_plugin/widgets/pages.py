@@ -74,12 +74,7 @@ def environment_page(findings: Findings) -> Page:
 def shifts_page(findings: Findings) -> Page:
     fit = findings.fit
     if fit.estimate.shifts is None:
-        reason = (
-            "Every individual has mechanisms of their own in this fit, so there is no shared one "
-            "to shift from. If the individuals are conditions measured on one scale, fit with "
-            "interventions={condition: [targets]}, or interventions={} if none is known."
-        )
-        return Page("shifts", note(reason))
+        return Page("shifts", note(fit.why_no_shifts()))
     shifts = fit.shifts()
     caption = (
         "A variable's mechanism is its slopes on its causes, its intercept and its noise variance. "

@@ -16,9 +16,11 @@ from ..drawing.chart_svg import chart_svg
 from ..drawing.comparison import VERDICTS, Comparison
 from ..drawing.edge_charts import intervals_chart, residuals_chart
 from ..drawing.graph_svg import graph_svg, legend_html, standalone_svg
+from ..drawing.labels import signed
 from ..drawing.markup import scrolling, tag
 from ..drawing.matrix import is_large
 from ..drawing.scene import VERDICT_PENS, Scene
+from ..results.phrases import among
 from .pages import Page
 from .scores import score_panel
 from .state import MATRIX, NEIGHBOURHOOD, TRUTH, ExplorerState
@@ -33,13 +35,18 @@ def heading(state: ExplorerState) -> Element:
     lags = state.findings.fit.options.lags
     fewest, most = estimate.rows_used.min(), estimate.rows_used.max()
     facts = [
-        counted(len(state.individuals), "individual"),
+        "One table" if state.is_single else counted(len(state.individuals), "individual"),
         counted(len(state.names), "variable"),
         f"{most:,} rows" if fewest == most else f"{fewest:,} to {most:,} rows",
-        "shared environment" if estimate.aligned else "no shared environment",
+        among(
+            state.findings.fit,
+            "shared environment" if estimate.aligned else "no shared environment",
+        ),
         METHOD_NAMES[estimate.method] + (f" with {counted(lags, 'lag')}" if lags else ""),
     ]
-    return tag("div", tag("h3", "ICSL explorer"), note(" · ".join(facts)), cls="icsl-heading")
+    return tag(
+        "div", tag("h3", "ICSL explorer"), note(" · ".join(filter(None, facts))), cls="icsl-heading"
+    )
 
 
 def graph_page(state: ExplorerState) -> Page:
@@ -145,6 +152,10 @@ def _facts(state: ExplorerState, comparison: Comparison | None) -> list[str]:
 def _edge_facts(state: ExplorerState, table: pd.DataFrame) -> list[str]:
     (cause, effect), values = state.selected, table.strength.to_numpy()
     has_opposite = state.strengths.opposite(cause, effect) != 0
+    if state.is_single and not values[0]:
+        return ["The graph has this edge the other way" if has_opposite[0] else "Not in the graph"]
+    if state.is_single:
+        return [f"Strength {signed(values[0])}", *state.strengths.remarks(0, effect, cause)]
     tallies = {
         **{f"{level} level": (table.level == level).sum() for level in LEVELS[::-1]},
         "negative": (values < 0).sum() * (values.max() > 0),

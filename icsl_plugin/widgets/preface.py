@@ -10,6 +10,7 @@ from ..drawing.cards import bullet_list
 from ..drawing.markup import tag
 from ..drawing.matrix import is_large
 from ..results.fit import Fit
+from ..results.phrases import among
 from .flags import flag
 from .recipe import Recipe
 
@@ -31,7 +32,7 @@ def provenance(recipe: Recipe, source: str | None) -> Element:
     settings = [flag(name, value) for name, value in (recipe.chosen | described).items()]
     facts = {
         "Input": source,
-        "Individuals": _listed([str(label) for label in fit.population.individuals]),
+        "Individuals": among(fit, _listed([str(label) for label in fit.population.individuals])),
         "Variables": _listed(list(fit.names)),
         "Method": METHODS[fit.estimate.method].title,
         "Settings": f"{' '.join(settings)}; the rest at their defaults",
@@ -56,8 +57,11 @@ def how_to_read(fit: Fit) -> Element:
         "its column to its row, and half a cell is an undecided one."
     )
     terms = {
-        "Graph": "Each individual (a person, a session or a condition) has a graph of their own. "
-        "The consensus is their vote.",
+        "Graph": among(
+            fit,
+            "Each individual (a person, a session or a condition) has a graph of their own. "
+            "The consensus is their vote.",
+        ),
         "Arrow, or edge": "a → b says that changing a would change b directly, with b's other "
         "causes held fixed, if the assumptions below hold. No arrow means that none was detected, "
         "not that there is none.",
@@ -65,14 +69,17 @@ def how_to_read(fit: Fit) -> Element:
         "Strength": "The change in b, in its own units, for one unit more of a. Blue is positive "
         "and orange negative. Widths and shades are standardised: standard deviations of b for "
         "one of a.",
-        "Level": "Whose evidence an edge rests on: the whole population's (a plain arrow), a "
-        "subgroup's (a diamond), or one individual's (a ring).",
+        "Level": among(
+            fit,
+            "Whose evidence an edge rests on: the whole population's (a plain arrow), a "
+            "subgroup's (a diamond), or one individual's (a ring).",
+        ),
         "Undecided": "The two are linked, but do not rely on the arrow. Either direction fits "
         "about as well (dashed), the link may be part of a loop (a hollow second head), something "
         "unmeasured may drive both (two solid heads), or the scale is too coarse to tell (dotted).",
         "Lag": lagged * bool(fit.options.lags),
-        "Required": "An edge with a square was imposed on everyone by --require. It is an "
-        "assumption, not a finding: only its strength comes from the data."
+        "Required": f"An edge with a square was imposed{among(fit, ' on everyone')} by --require. "
+        "It is an assumption, not a finding: only its strength comes from the data."
         * bool(fit.options.constraints.required_edges.any()),
     }
     return _definitions(terms)
@@ -80,12 +87,13 @@ def how_to_read(fit: Fit) -> Element:
 
 def assumptions(fit: Fit) -> Element:
     assumed = [
-        "Effects are linear, and the same in all of an individual's rows.",
+        "Effects are linear, and the same in all" + among(fit, " of an individual's") + " rows.",
         "Loops are allowed, and they settle within one row."
         if fit.options.feedback
         else "Within one row no chain of effects returns to where it began.",
-        "Whatever drives two variables at once is measured, or is modelled as the shared "
-        "environment or a hidden cause. Otherwise it can appear as an edge.",
+        "Whatever drives two variables at once is measured, or is modelled as "
+        f"{among(fit, 'the shared environment or ')}a hidden cause. Otherwise it can appear as an "
+        "edge.",
         "Variables are measured with little noise. Much noise adds weak edges and can turn arrows.",
         f"Nothing acts from further back than the lags fitted ({fit.options.lags})."
         if fit.options.lags

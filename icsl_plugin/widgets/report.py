@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from .._version import __version__
+from ..data.names import counted
 from ..drawing.cards import (
     bullet_list,
     diagnosis_html,
@@ -25,6 +26,7 @@ from ..drawing.matrix import is_large, read_networks
 from ..drawing.scene import compose, layout_for
 from ..drawing.strengths import Draws
 from ..results.fit import Fit
+from ..results.phrases import among
 from ..results.summary import summarise
 from .findings import Findings
 from .flags import with_flags
@@ -76,10 +78,12 @@ def render_report(
         "What is assumed": assumptions(fit),
         "Summary": bullet_list(map(with_flags, summary._statements)),
     }
+    several = not fit.population.is_single
     for lag in range(fit.options.lags + 1):
-        title = "Consensus" + f" at lag {lag}" * bool(lag)
-        sections[title] = _consensus(fit, threshold, lag, networks)
-    sections["Population"] = population_page(findings).html
+        title = ("Consensus" if several else "Graph") + f" at lag {lag}" * bool(lag)
+        sections[title] = _overview(fit, threshold, lag, networks)
+    if several:
+        sections["Population"] = population_page(findings).html
     if fit.estimate.environment is not None:
         sections["Shared environment"] = environment_page(findings).html
     if fit.estimate.shifts is not None:
@@ -90,7 +94,8 @@ def render_report(
         sections["Rows left out"] = tag("div", caption, frame_table(artefacts, _TABLE_ROWS))
     if bootstrap is not None:
         sections["Bootstrap"] = _bootstrap(fit, Draws.of(bootstrap))
-    sections["Individuals"] = _individuals(findings, networks)
+    if several:
+        sections["Individuals"] = _individuals(findings, networks)
     page = tag(
         "main",
         tag("h1", summary._title),
@@ -106,19 +111,21 @@ def render_report(
     )
 
 
-def _consensus(fit: Fit, threshold: float, lag: int, networks: pd.Series | None) -> Element:
-    graph = fit.consensus(threshold, warn=False, lag=lag)
+def _overview(fit: Fit, threshold: float, lag: int, networks: pd.Series | None) -> Element:
+    graph = fit.overview(threshold, lag)
     edges = edge_rows(graph)
     voters = "all" if threshold == 1 else f"more than {threshold:.0%} of"
-    caption = f"The links in {voters} the individuals, at their median strength. " + (
-        f"Each cause acts {lag} row{'s' * (lag > 1)} before its effect."
-        if lag
-        else "Each points the way that most of them have it."
-    )
-    files = "edges.csv, for each individual" if lag else "consensus.csv"
+    caption = among(fit, f"The links in {voters} the individuals, at their median strength. ")
+    if lag:
+        caption += f"Each cause acts {counted(lag, 'row')} before its effect."
+    else:
+        caption += among(fit, "Each points the way that most of them have it.")
+    files = "edges.csv" + among(fit, ", for each individual") if lag else "consensus.csv"
     parts = scrolling(picture_svg(graph, networks)), edge_table(edges, _TABLE_ROWS)
     rest = note(f"The rest are in {files}.") if len(edges) > _TABLE_ROWS else None
-    return tag("div", note(caption), tag("div", parts, cls="icsl-columns"), rest)
+    return tag(
+        "div", note(caption) if caption else None, tag("div", parts, cls="icsl-columns"), rest
+    )
 
 
 def _bootstrap(fit: Fit, draws: Draws) -> Element:
@@ -129,6 +136,8 @@ def _bootstrap(fit: Fit, draws: Draws) -> Element:
     if required:
         keys = zip(edges.cause, edges.effect, edges.lag, strict=True)
         edges["required"] = [key in required for key in keys]
+    if fit.population.is_single:
+        edges = edges.drop(columns="individual")
     if draws.number == 1:
         edges = edges.drop(columns=["low", "high"])
     caption = (

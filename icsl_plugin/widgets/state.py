@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..data.names import counted
 from ..drawing.cards import edge_rows
 from ..drawing.chart import Chart
 from ..drawing.comparison import VERDICTS, Comparison, compare, reference_matrices
@@ -19,6 +20,7 @@ from ..drawing.sources import unit_free_strengths
 from ..drawing.strengths import Strengths
 from ..errors import ICSLError
 from ..estimator import ICSL
+from ..inference.lookup import require_several
 from ..results.graph import Graph
 from .findings import Findings
 from .recipe import Edge, Origin, Recipe, with_rules
@@ -39,11 +41,14 @@ class ExplorerState:
         self.findings = Findings(recipe)
         self.names = recipe.fit.names
         self.individuals = recipe.fit.population.individuals
+        self.is_single = recipe.fit.population.is_single
+        if scores is not None:
+            require_several(recipe.fit.population, "scores=")
         self.truths = None if truth is None else self._read_truth(truth)
         self.scores = read_scores(scores, self.individuals)
         self.score: pd.Series | None = None  # the one of them on show
         self.networks = read_networks(networks, self.names)
-        self.shown: Choice = CONSENSUS
+        self.shown: Choice = 0 if self.is_single else CONSENSUS
         self.against: Choice = NOTHING
         self.threshold = 0.5
         self.min_strength = 0.0
@@ -109,6 +114,8 @@ class ExplorerState:
         if isinstance(choice, str):
             return CONSENSUS.capitalize() if capital else f"the {choice}"
         label = self.individuals[choice]
+        if self.is_single and label == 0:
+            return "Graph"
         return label if isinstance(label, str) else f"{'I' if capital else 'i'}ndividual {label}"
 
     def picture(self) -> Scene | Chart:
@@ -188,7 +195,7 @@ class ExplorerState:
         matrices = reference_matrices(truth, self.names)
         if len(matrices) not in (1, size):
             raise ICSLError(
-                f"truth holds {len(matrices)} graphs for {size} individuals. Give one for "
-                "everyone, or one each."
+                f"truth holds {len(matrices)} graphs for {counted(size, 'individual')}. Give one "
+                "for everyone, or one each."
             )
         return np.broadcast_to(matrices, (size, *matrices.shape[1:]))

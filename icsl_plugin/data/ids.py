@@ -1,0 +1,226 @@
+"""Notice a long table that was given as one individual's: find the column that looks like an id."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import dataclass
+from enum import IntEnum
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from ..errors import DataError
+from . import limits
+from .names import listing, name_key, quoted
+from .notes import caution
+from .stamps import holds_dates
+
+_ID_NAME = re.compile(
+    r"(id|pid|sid|uid|ppn|pp|sub|subj|subject|participant|person|patient|individual|respondent"
+    r"|user|animal|mouse|rat|station|site|country|firm|company|ticker)"
+    r"( ?(id|no|nr|num|number|code|name|label))?|.* id"
+)
+# Such columns repeat within one individual too.
+_CLOCK_NAME = re.compile(
+    r"(t|time|timestamp|timepoint|date|datetime|year|month|week|day|night|hour|minute|beep|prompt"
+    r"|wave|visit|occasion|session|run|block|trial|scan)( ?(id|no|nr|num|number|index))?"
+)
+_EQUALLY_LONG = 0.8  # the share of the labels that must have one and the same number of rows
+_CHANCE_Z = 4.0  # standard errors that a correlation must exceed, as many columns are tried
+_TREND_OVER_SCATTER = 3.0  # the offsets of 3 individuals give 1 on average, and of more, less
+
+
+class _Look(IntEnum):
+    """How much a column looks like an id."""
+
+    UNLIKELY = 0
+    POSSIBLE = 1
+    CLEAR = 2
+
+
+@dataclass(frozen=True, eq=False)
+class _Candidate:
+    """A column or a level of the index, whose values might say whose row it is."""
+
+    name: Hashable
+    values: pd.Series
+    in_index: bool
+
+    @cached_property
+    def codes(self) -> np.ndarray:
+        """The labels, numbered in order of appearance."""
+        return pd.factorize(self.values, use_na_sentinel=False)[0]
+
+    @cached_property
+    def sizes(self) -> np.ndarray:
+        return np.bincount(self.codes)
+
+    @cached_property
+    def numbers(self) -> np.ndarray:
+        """NaN for text."""
+        plain = self.values if self.values.dtype.kind in "iuf" else self.values.astype(str)
+        return pd.to_numeric(plain, errors="coerce").to_numpy(float, na_value=np.nan)
+
+    @property
+    def is_text(self) -> bool:
+        return bool(np.isnan(self.numbers).all())
+
+    @property
+    def is_named(self) -> bool:
+        return _is_called(_ID_NAME, self.name)
+
+    @property
+    def is_contiguous(self) -> bool:
+        return bool((np.diff(self.codes) >= 0).all())
+
+    @property
+    def is_balanced(self) -> bool:
+        return bool(np.bincount(self.sizes).max() >= _EQUALLY_LONG * len(self.sizes))
+
+    def holds_repeated_labels(self) -> bool:
+        if self.values.dtype.kind not in "iufO" or _is_called(_CLOCK_NAME, self.name):
+            return False
+        if self.values.dtype.kind == "f" and (self.values.dropna() % 1 != 0).any():
+            return False
+        cells = self.values.dropna()
+        if cells.dtype.kind == "O" and not all(
+            isinstance(cell, str | int) and not isinstance(cell, bool) for cell in cells
+        ):
+            return False
+        fewest = 2 if self.is_named else limits.MIN_ROWS
+        return cells.nunique() > 1 and np.median(self.sizes) >= fewest and not holds_dates(cells)
+
+
+def notice_long_table(
+    table: pd.DataFrame, keys: Sequence[Hashable], others: Sequence[Hashable], source: str
+) -> None:
+    """Refuse a table that clearly holds several individuals, and warn of one that may.
+
+    `keys` name its runs and times, and `others` further columns that are no variables. `source`
+    is "table", "file", or "list" for the only table in a list or dict. A list says that the table
+    is one individual, so it is never refused, and only a clear id is mentioned.
+    """
+    look, found = _likeliest_id(table, keys, others)
+    if found is None or look < (_Look.CLEAR if source == "list" else _Look.POSSIBLE):
+        return
+    if look == _Look.CLEAR and source != "list":
+        raise DataError(_describe(found, "looks like an id", source))
+    if not found.is_text or found.in_index:  # text among the variables is refused later
+        caution(
+            f"The table was taken as one individual. {_describe(found, 'may be an id', source)}"
+        )
+
+
+def _describe(found: _Candidate, verdict: str, source: str) -> str:
+    name = "subject" if found.name is None else found.name
+    shown = f'"{name}"' if isinstance(name, str) else name
+    what = f"{'Index level' if found.in_index else 'Column'} {quoted(name)}"
+    several = f"pass individual={shown}"
+    if found.name is None:
+        what = "The first level of the index"
+        several = f"name that level {shown}, with rename_axis, and {several}"
+    if found.in_index:
+        one = "leave it out, or make it the runs"
+    else:
+        one = "leave the column out" + ", or code it as numbers" * found.is_text
+        one += f", or pass runs={shown} if it marks runs"
+    if source == "table" and (found.in_index or not found.is_text):
+        one += "; to fit the table as it is, pass [table]"
+    elif not found.is_text and not found.in_index:
+        one += "; to keep it as a variable, rename it" if found.is_named else "; or ignore this"
+    return (
+        f"{what} {verdict}: its {len(found.sizes)} values ({listing(found.values.unique(), 3)}) "
+        f"each have several rows. If it says whose row it is, {several}. If the table is one "
+        f"individual's, {one}."
+    )
+
+
+def _likeliest_id(
+    table: pd.DataFrame, keys: Sequence[Hashable], others: Sequence[Hashable]
+) -> tuple[_Look, _Candidate | None]:
+    columns, declared = list(_columns_and_levels(table)), set(map(name_key, keys))
+    taken = declared | set(map(name_key, others))
+    clock = [each for each in columns if name_key(each.name) in declared]
+    clock = clock or [each for each in columns if each.in_index]
+    judged = [
+        (_judge(each, columns, clock), each)
+        for each in columns
+        if name_key(each.name) not in taken and each.holds_repeated_labels()
+    ]
+
+    def rank(pair: tuple[_Look, _Candidate]) -> tuple[int, ...]:
+        look, each = pair
+        # The times of a long table repeat as its ids do, but they are seldom as few.
+        return (
+            look,
+            each.is_named,
+            _tells_rows_apart(each, clock),
+            each.is_contiguous,
+            -len(each.sizes),
+        )
+
+    return max(judged, key=rank, default=(_Look.UNLIKELY, None))
+
+
+def _columns_and_levels(table: pd.DataFrame) -> Iterator[_Candidate]:
+    for level, name in enumerate(table.index.names):
+        yield _Candidate(name, pd.Series(table.index.get_level_values(level)), True)
+    for name, column in table.items():
+        yield _Candidate(name, column.reset_index(drop=True), False)
+
+
+def _judge(found: _Candidate, columns: list[_Candidate], clock: list[_Candidate]) -> _Look:
+    if found.in_index and found.name is None:
+        # pandas.concat gives its keys no name. Row numbers that start again are not contiguous.
+        is_key = found is columns[0] and (found.is_contiguous or found.is_text)
+        return _Look.CLEAR if is_key else _Look.UNLIKELY
+    if found.is_text or (not found.in_index and _tells_rows_apart(found, clock)):
+        return _Look.CLEAR
+    is_binary = len(found.sizes) == 2
+    if found.is_named:  # "patient" may also be a yes or a no
+        is_flag = is_binary and set(found.numbers) == {0, 1} and not found.is_balanced
+        return _Look.POSSIBLE if is_flag else _Look.CLEAR
+    times = [each for each in columns if _is_called(_CLOCK_NAME, each.name)]
+    if _tells_rows_apart(found, times):
+        return _Look.POSSIBLE
+    laid_out = found.is_balanced or (found.is_contiguous and found.sizes.min() >= limits.MIN_ROWS)
+    if laid_out and not is_binary and not _acts_as_a_quantity(found, columns):
+        return _Look.POSSIBLE
+    return _Look.UNLIKELY
+
+
+def _tells_rows_apart(found: _Candidate, clock: list[_Candidate]) -> bool:
+    """Whether many of the clock's stamps repeat, but none under one label."""
+    if not (stamps := [each.codes for each in clock if each is not found]):
+        return False
+    repeated = pd.MultiIndex.from_arrays(stamps).duplicated().mean()
+    return repeated > 1 / 4 and pd.MultiIndex.from_arrays([found.codes, *stamps]).is_unique
+
+
+def _acts_as_a_quantity(found: _Candidate, columns: list[_Candidate]) -> bool:
+    """Whether other columns rise or fall with its value, as with a rating or a dose.
+
+    Individuals differ too, but not along a line through their ids.
+    """
+    others = [each.values for each in columns if each is not found and not each.in_index]
+    measured = [
+        own for own in others if own.dtype.kind in "iuf" and not own.is_monotonic_increasing
+    ]
+    if not measured:
+        return False
+    # Ranks straighten a curved effect.
+    ranks = pd.concat(measured, axis=1, ignore_index=True).rank()
+    rows, labels = len(ranks), len(found.sizes)
+    with np.errstate(all="ignore"):  # a constant column explains nothing
+        on_line = ranks.corrwith(pd.Series(found.numbers).rank()) ** 2
+        between = ranks.groupby(found.codes).transform("mean").var() / ranks.var()
+    off_line = (between - on_line - (labels - 2) / rows).sum()  # beyond chance
+    return on_line.max() * rows > _CHANCE_Z**2 and on_line.sum() > _TREND_OVER_SCATTER * off_line
+
+
+def _is_called(pattern: re.Pattern[str], name: Hashable) -> bool:
+    """'SubjectID' and 'subject_id' are both read as 'subject id'."""
+    words = re.sub(r"(?<=[a-z])(?=[A-Z])|[\W_]+", " ", str(name)).strip().lower()
+    return pattern.fullmatch(words) is not None
