@@ -17,7 +17,7 @@ from .stacks import stacks, standardised
 COLLINEAR = 1e-10  # smallest eigenvalue of a correlation matrix that counts as positive
 NEAR_COPY = 0.9999  # above this correlation, the data cannot tell which column has an edge
 _COPY = 1e-7  # how far from 1 the correlation between a column and its copy may be
-_MOST_TERMS = 16  # of a sum that is looked for among filtered series
+_MOST_TERMS = 16  # regressors tried among filtered series: room for a sum of 8 and as many misses
 _TARGETS_AT_ONCE = 256  # bounds the memory of that search
 _SETS_NAMED = 4
 

@@ -1,4 +1,4 @@
-"""Notice a long table that was given as one individual's: find the column that looks like an id."""
+"""In a table that comes alone, tell an id from a variable that the rows are merely sorted by."""
 
 from __future__ import annotations
 
@@ -15,6 +15,7 @@ from ..errors import DataError
 from . import limits
 from .names import listing, name_key, quoted
 from .notes import caution
+from .population import Population
 from .stamps import holds_dates
 
 _ID_NAME = re.compile(
@@ -218,6 +219,23 @@ def _acts_as_a_quantity(found: _Candidate, columns: list[_Candidate]) -> bool:
         between = ranks.groupby(found.codes).transform("mean").var() / ranks.var()
     off_line = (between - on_line - (labels - 2) / rows).sum()  # beyond chance
     return on_line.max() * rows > _CHANCE_Z**2 and on_line.sum() > _TREND_OVER_SCATTER * off_line
+
+
+def without_sort_keys(population: Population) -> Population:
+    """One table, less the columns that it is merely sorted by, which would pass for counters.
+
+    A counter has a telling name, or moves in equal steps and never stands still.
+    """
+    (table,) = population.tables
+    steps = np.diff(table[~np.isnan(table[:, 0])] / 2, axis=0)  # halves cannot overflow
+    if not len(steps):
+        return population
+    is_sorted = (steps >= 0).all(axis=0) | (steps <= 0).all(axis=0)
+    is_even = np.isclose(steps, np.median(steps, axis=0), rtol=0.01, atol=0).mean(axis=0) > 1 / 2
+    is_named = np.array([_is_called(_CLOCK_NAME, name) for name in population.variables])
+    kept = np.flatnonzero(~is_sorted | is_named | (is_even & steps.all(axis=0)))
+    variables = tuple(population.variables[j] for j in kept)
+    return Population((table[:, kept],), population.individuals, variables)
 
 
 def _is_called(pattern: re.Pattern[str], name: Hashable) -> bool:

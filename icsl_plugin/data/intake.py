@@ -24,7 +24,7 @@ from .forms import (
     split_individuals,
     take_labels,
 )
-from .ids import notice_long_table
+from .ids import notice_long_table, without_sort_keys
 from .missing import blank_incomplete_rows
 from .names import as_list, find_variable, listing, name_key
 from .notes import Report
@@ -78,6 +78,8 @@ def as_population(
         frames, regressors = take_confounds(frames, names, keys)
     if hollow := [label for label, frame in frames.items() if not len(frame)]:
         frames = {label: frame for label, frame in frames.items() if len(frame)}
+        if len(tables) == 1:
+            raise DataError("The table has no rows.")
         if constant == "raise" or len(by_owner(frames)) < 2:
             raise DataError(f"Individual {listing(hollow, 100)} has no rows. Leave it out.")
         report.caution(f"Left out, as having no rows: {listing(hollow, 100)}.")
@@ -100,7 +102,9 @@ def as_population(
     source = blank_incomplete_rows(Source(population, missing, constant), indexes, nuisance, report)
     source = sort_rows(source, indexes, has_runs, report)
     if to_fit and not report.problems:
-        mention_counters(source.population, time, report)
+        own = source.population
+        if (own := without_sort_keys(own) if own.is_single else own).variables:
+            mention_counters(own, time, report)
     source = replace(source, population=replace(source.population, notes=tuple(report.notes)))
     return _settle(source, settings, report, to_fit)
 

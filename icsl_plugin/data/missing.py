@@ -52,7 +52,8 @@ def blank_incomplete_rows(
     def first_of(found: dict[int, str], kind: str) -> str:
         first, *others = found
         also = f", as have {listing((labels[i] for i in others), 20)}" if others else ""
-        return f"Individual {quoted(labels[first])} has {kind} value in {found[first]}{also}"
+        who = "The table" if population.is_single else f"Individual {quoted(labels[first])}"
+        return f"{who} has {kind} value in {found[first]}{also}"
 
     if infinite:
         report.problems.append(
@@ -65,8 +66,8 @@ def blank_incomplete_rows(
             'Pass missing="drop" to leave such rows out.'
         )
     elif absent:
-        affected = listing(labels[i] for i in absent)
-        report.notes.append(f"Rows left out for missing values: {rows}, in {affected}.")
+        affected = "" if population.is_single else f", in {listing(labels[i] for i in absent)}"
+        report.notes.append(f"Rows left out for missing values: {rows}{affected}.")
     if confounds is not None:
         known = tuple(np.where(np.isfinite(own), own, 0.0) for own in confounds)
         population = replace(population, confounds=known)

@@ -14,10 +14,6 @@ from .hidden import hidden_factors
 from .leftovers import find_leftovers
 from .phrases import among, span
 
-DIRECTIONS_IN_ONE_TABLE = (
-    "Directions rest on the graph's shape and on non-Gaussian residuals, which a nonlinear effect "
-    "or a hidden cause can distort."
-)
 _FEW_ROWS = 20
 _CLEAR = 1e-3  # a p-value that would contradict a bare "none found"
 _NOTABLY_FEWER = 0.9  # effective rows below this share of the rows get an explanation
@@ -71,7 +67,10 @@ def _environment(fit: Fit) -> Iterator[str]:
 
 def _alignment(fit: Fit) -> str:
     if fit.population.is_single:
-        return f"One table, taken as one individual. {DIRECTIONS_IN_ONE_TABLE}"
+        return (
+            "One table, taken as one individual. Directions rest on the graph's shape and on "
+            "non-Gaussian residuals, which a nonlinear effect or a hidden cause can distort."
+        )
     estimate = fit.estimate
     consequence = (
         f"This method needs one, so its graphs are unreliable here: use method={DEFAULT_METHOD!r}."

@@ -96,6 +96,16 @@ def test_empty_graphs_report_false_edges(benchmark, tmp_path):
     assert f"| empty (false edges) | {false_edges:.3f} |" in printed
 
 
+def test_one_table_is_timed_against_direct_lingam(benchmark, tmp_path):
+    benchmark("speed --settings one-table --seeds 1")
+    ours, peer = pd.read_csv(tmp_path / "speed.csv").to_dict("records")
+    assert (ours["method"], peer["method"], peer["times faster"]) == (
+        "ICSL search",
+        "DirectLiNGAM",
+        1,
+    )
+
+
 def test_speed_is_a_ratio_to_the_peer(benchmark, tmp_path):
     benchmark("speed --settings individuals-3 --methods boss --seeds 1")
     peer, boss = pd.read_csv(tmp_path / "speed.csv").to_dict("records")

@@ -273,10 +273,9 @@ def test_the_papers_methods_refuse_what_they_cannot_fit(frames, refusal):
     assert "clamped: column 'mood'" in refusal(frames, method="ml", interventions={"Bo": "mood"})
 
 
-def test_one_individual_is_enough_only_when_asked(long, refusal):
+def test_one_individual_is_enough(long):
     table = long[:20]
-    assert "only one individual" in refusal(table, individual="subject", time="t")
-    population = as_population(table, individual="subject", time="t", aligned=True, alone=True)
+    population = as_population(table, individual="subject", time="t", aligned=True)
     assert population.individuals == ("Ann",)
 
 
