@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from heapq import heappop, heappush
 
 import numpy as np
@@ -62,3 +63,33 @@ def break_loops(edges: np.ndarray, merit: np.ndarray) -> np.ndarray:
         kept[effect, cause] = True
         reach |= np.outer(reach[:, effect], reach[cause])
     return kept
+
+
+def rerooted(edges: np.ndarray, order: np.ndarray) -> Iterator[np.ndarray]:
+    """Orders of Markov equivalent graphs: for each variable with an edge that could turn, one in
+    which all such edges leave it.
+    """
+    fixed = compelled(edges, order)
+    free = edges & ~fixed
+    places, neighbours = np.argsort(order), free | free.T
+    for root in np.flatnonzero(free.any(axis=1)):
+        # Visiting whoever has most visited neighbours orients a chordal graph without colliders.
+        turned, waiting = fixed | free, descendants(neighbours, root)
+        visited, node = np.zeros(len(edges), dtype=bool), root
+        while waiting.any():
+            turned[node] = fixed[node] | (neighbours[node] & visited)
+            visited[node], waiting[node] = True, False
+            counts = neighbours[:, visited].sum(axis=1) - places / len(edges)
+            node = np.where(waiting, counts, -np.inf).argmax()
+        yield causal_order(turned, places)
+
+
+def compelled(edges: np.ndarray, order: np.ndarray) -> np.ndarray:
+    """The edges that all Markov equivalent graphs have (Chickering, UAI 1995)."""
+    fixed, places = np.zeros(edges.shape, dtype=bool), np.argsort(order)
+    for node in order[edges[order].any(axis=1)]:
+        latest = np.where(edges[node], places, -1).argmax()
+        collides = (edges[node] & ~edges[latest]).sum() > 1
+        follows = (fixed[latest] & ~edges[node]).any()
+        fixed[node] = edges[node] if collides or follows else fixed[latest]
+    return fixed

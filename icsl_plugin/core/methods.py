@@ -25,7 +25,7 @@ class Method:
 
 DEFAULT_METHOD = "search"
 METHODS = {
-    DEFAULT_METHOD: Method("likelihood search", "search.driver", False, True, True, True),
+    DEFAULT_METHOD: Method("likelihood search", "search.schedule", False, True, True, True),
     "j": Method("ICSL-J", "paper_solver", True, False, False, False),
     "ml": Method("ICSL-ML", "paper_solver", True, False, False, False),
     "shica": Method("ICSL-J or ICSL-ML, by test", "paper_solver", True, False, False, False),

@@ -6,16 +6,20 @@ from dataclasses import replace
 
 import numpy as np
 
+from .evidence.reversals import Reversals
+from .evidence.rule import mark
+from .model.graphs import Graphs
 from .model.study import Study
 from .paper import fit_paper
-from .search.directions import judge_directions
+from .score.total import Score
+from .search.sweeps import refit
 from .types import Solution
 
 
 def solve(study: Study) -> Solution:
     """Every design must have the same rows in use."""
-    options, size, used = study.options, study.variables, study.designs[0].present
-    data = np.array([design.columns[:, used].T for design in study.designs])
+    options, size, used = study.options, study.variables, study.paired_present[0] > 0
+    data = np.ascontiguousarray(study.paired_series[:, :, used].swapaxes(1, 2))
     current, past = data[:, :, :size], data[:, :, size:]
     found = fit_paper(
         current, past, study.common, study.constraints, options.method, options.sparsity
@@ -28,4 +32,12 @@ def solve(study: Study) -> Solution:
         found = replace(found, environment=environment)
     else:
         found = replace(found, environment=None, loadings=None, noise=None)
-    return found if study.resampled else replace(found, doubts=judge_directions(study, found))
+    return found if study.resampled else replace(found, doubts=_doubts(study, found))
+
+
+def _doubts(study: Study, solution: Solution) -> np.ndarray:
+    """The default method's marks, on these graphs."""
+    graphs = Graphs.empty(study)
+    graphs.orders[:], graphs.edges[:] = solution.orders, solution.coefficients != 0
+    refit(graphs, afresh=True)
+    return mark(graphs, graphs, Reversals(graphs, Score.first(study).with_shapes_of(graphs)))

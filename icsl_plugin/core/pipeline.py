@@ -11,12 +11,14 @@ import numpy as np
 from ..errors import DataError, ICSLWarning
 from .alignment import Alignment, measure_alignment
 from .cleaning import Cleaned, clean
+from .effective_rows import row_worth
 from .methods import METHODS
 from .model.design import Design, canonical_orders, common_columns, make_design
 from .model.study import Study
 from .runtime import running
-from .score.worth import row_worth
 from .types import Estimate, Options, Recording, Solution
+
+_LARGE = 50  # columns, from which one individual's search may take a noticeable time
 
 
 def estimate_graphs(
@@ -33,7 +35,7 @@ def estimate_graphs(
     A resample is fitted for its graphs alone: nothing is tested, and no direction is marked.
     """
     method, variables = METHODS[options.method], recordings[0].values.shape[1]
-    with running(n_jobs, progress) as runtime:
+    with running(n_jobs, progress, variables * (options.lags + 1) > _LARGE) as runtime:
         cleaned = clean(recordings, options, runtime)
         tables = zip(cleaned.tables, cleaned.breaks, strict=True)
         designs = runtime.map(lambda each: make_design(each[0], options.lags, each[1]), tables)
@@ -64,8 +66,20 @@ def estimate_graphs(
             None if masks[0] is None else np.array(masks)[np.ix_(people, columns)]
             for masks in ([r.skipped for r in recordings], [r.targets for r in recordings])
         )
-        known = aligned, common, coarse, worth, rows is not None, skipped, targets
-        study = Study(designs, options, constraints, *known, runtime)
+        study = Study.of(
+            designs,
+            options,
+            constraints=constraints,
+            worth=worth,
+            common=common,
+            coarse=coarse,
+            aligned=aligned,
+            resampled=rows is not None,
+            skipped=skipped,
+            targets=targets,
+            runtime=runtime,
+        )
+        del designs  # the study has its own copy
         solution = method.solve(study)
     return _in_users_terms(solution, study, people, columns, cleaned, alignment)
 
@@ -108,7 +122,7 @@ def _in_users_terms(
     """Undo the standardising and the canonical orders."""
     count, variables = solution.orders.shape
     who, which = np.argsort(people), np.argsort(columns)
-    spreads = np.array([design.spreads for design in study.designs])
+    spreads = study.spreads
     units = spreads[:, :variables, None] / spreads[:, None, :]
 
     def by_lag(matrices: np.ndarray) -> np.ndarray:
@@ -129,7 +143,7 @@ def _in_users_terms(
         orders=columns[solution.orders][who],
         lagged=strengths[:, 1:],
         lagged_errors=errors[:, 1:],
-        rows_used=np.array([design.rows for design in study.designs])[who],
+        rows_used=study.used.astype(int)[who],
         common_columns=study.common[which],
         aligned=solution.environment is not None,
         alignment_p_value=alignment.p_value if alignment else None,
@@ -147,7 +161,8 @@ def _in_users_terms(
         levels=None if solution.levels is None else by_lag(solution.levels),
         doubts=doubts,
         skew=solution.skew,
-        stimulus_groups=None if solution.audience is None else solution.audience[who],
+        stimulus_groups=None if solution.stimulus is None else solution.stimulus[who],
         hidden_loadings=by_variable(solution.hidden_loadings),
         shifts=by_variable(solution.shifts),
+        activities=by_variable(solution.activities),
     )

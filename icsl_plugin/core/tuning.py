@@ -1,6 +1,7 @@
-"""Every tuned constant of the default method, each with its reason.
+"""The constants that decide the default method's graphs and marks, each with its reason.
 
-They were chosen on simulations. Scores are in units of -2 log likelihood.
+They were chosen on simulations. Costs are in units of -2 log likelihood. docs/benchmarks.md says
+how to measure what one of them buys.
 """
 
 from __future__ import annotations
@@ -10,74 +11,72 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Tuning:
-    # What an edge costs.
+    # The price of an edge.
     edges_per_variable: float = 1.5  # the density assumed until some graphs are known
     largest_gain: float = 10.0  # so that one near-exact relation does not set the price of all
     # No model is exact, so more rows must not buy ever weaker edges: each must explain this share.
     least_effect: float = 0.008
     # Noise in a mediator or common cause leaves part of a pair's correlation unexplained. This is
     # the share assumed until the graphs show it, and half the most that is believed.
-    leak: float = 0.13
-    leak_margin: float = 3.0  # from the mean leak to the largest, which pass for edges
-    leak_pairs: float = 0.1  # what that guess counts for, in Σ r⁴: about two pairs at r = 0.5
+    noisiness: float = 0.13
+    noisiness_margin: float = (
+        3.0  # from the mean of that share to the largest, which pass for edges
+    )
+    noisiness_pairs: float = 0.1  # what the guess counts for, in Σ r⁴: about two pairs at r = 0.5
     # Of that floor, on a hidden cause's loading. With none, such causes are a cheap stand-in for
     # edges; with all of it, faint real ones are missed.
-    loading_leak: float = 0.5
-    alone: float = 1.6  # on the floor of an edge outside the group: one estimate varies
+    loading_floor: float = 0.5
+    own_floor: float = 1.6  # on the floor of an edge outside the group, since one estimate varies
 
     # How a group bears on its members.
     member_odds: float = 4.0  # log odds that a member has its group's edge
     surcharge: float = 5.0  # at most this on an edge that the group lacks, so that one can depart
     reversal: float = 8.0  # on turning the group's edge round: the pair is already paid for
-    kin_likeness: float = 0.4  # the F1 between departures at which individuals form a subgroup
+    likeness: float = 0.4  # at which individuals form a subgroup, or share a stimulus
 
     # The non-Gaussian term.
     shape_odds: float = 100.0  # it is left out unless the residuals favour it by these odds
     made_up_residuals: float = 20.0  # spread over the densities, to steady a small population
 
+    # Conditions that share their mechanisms.
+    least_shift: float = 0.02  # as `least_effect`, for each number: a mean by 0.14 deviations
+    off_target: float = 1.5  # a shift that nobody aimed for costs this many edges
+    # The share of a cause's unexplained variance that may be noise of measurement. With more,
+    # several true edges lose their verdict for each false one.
+    noise_share: float = 0.7
+
     # The schedule.
-    lenient: float = 0.4  # the share of the penalty that lets in parents which pay only together
+    lenient: float = 0.4  # the share of the price that lets in parents which pay only together
     faint: float = 25.0  # the typical t² below which individuals need their group to find a graph
     unmixing_rows: float = 4.0  # per variable: with fewer, unmixing is a slow start and no better
     agreement: float = 0.8  # the F1 with where it began, from which a start needs no second
     few: int = 5  # so few individuals trap each other easily, and get every start
     catching_up: float = 30.0  # per individual: a proposal further behind is not worth settling
-    most_sweeps: int = 8  # a search that still gains after these is reported as not converged
-    least_gain: float = 0.1  # per individual and variable: a sweep that gains less is the last
+    most_rounds: int = 8  # of one move; sweeps that still gain after these have not converged
+    least_gain: float = 0.1  # per individual and variable: a round that gains less is the last
+    most_groups: int = 12  # that search together at first; more only merge again
+    most_members: int = 16  # of a subgroup that search together: more add little but time
 
-    # Proposals: hidden causes, loops and subgroups.
+    # Hidden causes and loops.
     most_hidden: int = 4  # each costs a search, and beyond a few they stand in for edges
     hint: float = 0.05  # a smaller eigenvalue left in the residuals is no reason to look for one
     first_share: float = 0.15  # of all variance, from which a cause needs a search of its own
     first_known: float = 0.7  # the share of a first cause's variance that its guess is trusted for
     loop_rounds: int = 6  # sweeps that the two ends of a loop take to come to rest
-    regroupings: int = 6  # rounds of searching together and changing groups
-    most_groups: int = 12  # to start those rounds with; more only merge again
     patience: int = 3  # proposed loops that may fail in a row; fresh starts for a hidden cause
 
     # When a direction is decided.
     decisive: float = 6.0  # odds of 20 to 1
-    parts: int = 16  # stretches of the recording: enough for a variance, longer than the memory
+    stretches: int = 16  # of the recording: enough for a variance, and longer than the memory
     false_discoveries: float = 0.1  # among the directions that hold up, the share due to chance
     clear: float = 3.0  # a t statistic that needs no second look
-
-    # Experiments: conditions that share their mechanisms on one scale.
-    shared_effect: float = 0.008  # as `least_effect`, of all conditions' rows together
-    least_shift: float = 0.02  # likewise for each number that differs: a mean by 0.14 deviations
-    # Of a shift's price, in a known target or its effects: a drug may block what a protein does,
-    # and leave its level.
-    near_target: float = 0.75
-    promising: float = 0.25  # of an edge's price: trying parents that show less only takes time
-    clear_margin: float = 0.5  # of a shift's price: it decides a direction where nothing strays
-    # The share of a cause's unexplained variance that may be noise of measurement. With more,
-    # several true edges lose their verdict for each false one.
-    noise_share: float = 0.7
+    near_copy: float = 0.9999  # from this correlation, what tells two columns apart is rounding
 
     # Experiments that nobody declared.
     chance_change: float = 7.0  # a mean or variance changes more once in a hundred
     plain_change: float = 4.0  # times the limit of agreement; at 1, people pass for experiments
     least_agreeing: float = 0.4  # of all marginals: with fewer, a search would be wasted
-    witnesses: float = 0.2  # of the conditions that differ: among many, two propagate by chance
+    propagating: float = 0.2  # of the conditions that differ: among many, two do so by chance
     few_shifts: float = 0.25  # of the mechanisms: people's offsets can imitate more
 
 

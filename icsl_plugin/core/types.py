@@ -78,6 +78,7 @@ class Estimate:
     stimulus_groups: np.ndarray | None = None  # (m,) int: who shares an environment; 0 the most
     hidden_loadings: np.ndarray | None = None  # (m, p, factors) on the residuals, standardised
     shifts: np.ndarray | None = None  # (m, p, SHIFTS) bool; None unless mechanisms were shared
+    activities: np.ndarray | None = None  # (m, p) bool: targets set in activity, not in level
 
     def strengths_by_lag(self) -> np.ndarray:
         """(m, 1 + lags, p, p), with the same-row edges at lag 0."""
@@ -101,6 +102,7 @@ class Solution:
     converged: bool | None = None
     levels: np.ndarray | None = None
     skew: int | None = None
-    audience: np.ndarray | None = None
+    stimulus: np.ndarray | None = None
     hidden_loadings: np.ndarray | None = None
     shifts: np.ndarray | None = None
+    activities: np.ndarray | None = None

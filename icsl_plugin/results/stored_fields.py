@@ -128,6 +128,7 @@ ESTIMATE: Table = {
     "stimulus_groups": Array("int64", "m"),
     "hidden_loadings": Array("float64", "mp*"),
     "shifts": Array("bool", "mps"),
+    "activities": Array("bool", "mp"),
 }
 
 

@@ -22,12 +22,6 @@ class Design:
     spreads: np.ndarray  # ((lags + 1) * p,) the standard deviations that were divided out
     means: np.ndarray  # likewise
 
-    def with_columns(self, columns: np.ndarray, present: np.ndarray, gram: np.ndarray) -> Design:
-        """Other columns, whose correlations are known already or are not simply their own."""
-        design = Design(np.ascontiguousarray(columns), present, self.spreads, self.means)
-        vars(design)["gram"] = gram
-        return design
-
     @cached_property
     def rows(self) -> int:
         return int(self.present.sum())
@@ -35,10 +29,6 @@ class Design:
     @cached_property
     def gram(self) -> np.ndarray:
         return self.columns @ self.columns.T / self.rows + _RIDGE * np.eye(len(self.columns))
-
-    @cached_property
-    def variances(self) -> np.ndarray:
-        return self.gram.diagonal().copy()
 
     def permuted(self, columns: np.ndarray) -> Design:
         """Reorder the variables, in the same way at every lag."""
@@ -90,13 +80,18 @@ def _standardise(columns: np.ndarray, present: np.ndarray) -> Design:
     return Design(standardised, present, (spans + flat) * spreads, means)
 
 
+def batch_size(width: int, length: int) -> int:
+    """How many individuals with this many columns and rows are best handled at once."""
+    return max(BATCH // (width * max(length, width)), 1)
+
+
 def equal_batches(designs: list[Design]) -> list[np.ndarray]:
     """The individuals, in sets with equally many rows that are best handled at once."""
     by_shape, batches = defaultdict(list), []
     for i, design in enumerate(designs):
         by_shape[design.columns.shape].append(i)
     for (width, length), members in by_shape.items():
-        size = max(BATCH // (width * max(length, width)), 1)
+        size = batch_size(width, length)
         batches += [np.array(members[k : k + size]) for k in range(0, len(members), size)]
     return batches
 

@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
+from ..compiled import kernel
 from ..dags import causal_order
-from .environment import Environment, View
-from .study import Study
+from .blocks import Blocks
+from .environment import Covariates, Environment
+from .study import Members, Study
 
 
 class Levels(NamedTuple):
@@ -18,121 +19,124 @@ class Levels(NamedTuple):
 
     groups: np.ndarray  # (m,) each individual's subgroup, or 0
     edges: np.ndarray  # (groups, p, width) bool
-    # What a member pays for having its group's edge, and for lacking it.
-    having: np.ndarray
-    lacking: np.ndarray
-    rates: np.ndarray  # (groups, kinds) how often a member has an edge that its group lacks
+    having: np.ndarray  # (groups, p, width) what a member pays for having its group's edge
+    lacking: np.ndarray  # and for lacking it
+    rates: np.ndarray  # (groups, KINDS) how often a member has an edge that its group lacks
     charge: float  # what the groups' own graphs cost
-
-
-class Update(NamedTuple):
-    """One individual's new graph."""
-
-    score: float
-    order: np.ndarray
-    parents: np.ndarray
-    coefficients: np.ndarray
-    gains: np.ndarray
-    unexplained: np.ndarray
-    residuals: np.ndarray
-    view: View
 
 
 @dataclass
 class Graphs:
-    """Everyone's graph. The last candidate, the environment, is left out of `edges`."""
+    """Everyone's graph. The last of the width + 1 candidates is the environment."""
 
     study: Study
     orders: np.ndarray  # (m, p)
-    parents: np.ndarray  # (m, p, candidates) bool
-    coefficients: np.ndarray  # (m, p, width)
-    gains: np.ndarray  # (m, p, width) as `fit_family` writes them
+    parents: np.ndarray  # (m, p, width + 1) bool
+    coefficients: np.ndarray  # (m, p, width + 1)
+    # (m, p, width + 1) the variance that each candidate explains, given the other parents, over
+    # the variance that it leaves. It has the sign of the coefficient.
+    gains: np.ndarray
     unexplained: np.ndarray  # (m, p) the residual variance, given the environment
+    activity: np.ndarray  # (m, p) bool: the condition sets what this target does, not its level
     environment: Environment | None = None
     levels: Levels | None = None
     cyclic: bool = False  # there may be loops, which the orders then ignore
 
     @classmethod
     def empty(cls, study: Study) -> Graphs:
-        count, variables = study.count, study.variables
+        shape = study.count, study.variables, study.width + 1
+        parents = np.zeros(shape, dtype=bool)
+        parents[:, :, :-1] = study.required & study.usable
+        orders = np.tile(causal_order(study.constraints.precedes), (study.count, 1))
+        activity = np.zeros(shape[:2], dtype=bool)
         return cls(
-            study,
-            np.tile(causal_order(study.constraints.precedes), (count, 1)),
-            np.tile(study.required, (count, 1, 1)),
-            np.zeros((count, variables, study.width)),
-            np.zeros((count, variables, study.width)),
-            np.ones((count, variables)),
+            study, orders, parents, np.zeros(shape), np.zeros(shape), np.ones(shape[:2]), activity
         )
 
     def copy(self) -> Graphs:
-        arrays = ("orders", "parents", "coefficients", "gains", "unexplained")
+        arrays = ("orders", "parents", "coefficients", "gains", "unexplained", "activity")
         copied = replace(self, **{name: getattr(self, name).copy() for name in arrays})
         copied.environment = self.environment.copy() if self.environment else None
         return copied
 
     @property
     def edges(self) -> np.ndarray:
+        """(m, p, width) a view of `parents` without the environment."""
         return self.parents[:, :, :-1]
 
     @property
     def same_row(self) -> np.ndarray:
+        """(m, p, p) likewise, for the variables of the same row."""
         return self.parents[:, :, : self.study.variables]
+
+    @property
+    def strengths(self) -> np.ndarray:
+        """(m, p, width) a view of the coefficients of `edges`."""
+        return self.coefficients[:, :, :-1]
+
+    def t_squared(self, who: np.ndarray, effects: np.ndarray, causes: np.ndarray) -> np.ndarray:
+        """By how much each of these candidates lowers the cost, given the other parents."""
+        return self.study.rows[who] * np.log1p(np.abs(self.gains[who, effects, causes]))
 
     def typical_evidence(self, edges: np.ndarray) -> float:
         """The median t² that one individual's rows give these (m, p, width) edges."""
-        squares = self.study.rows[np.nonzero(edges)[0]] * np.log1p(np.abs(self.gains[edges]))
+        squares = self.t_squared(*np.nonzero(edges))
         squares.sort()  # on so few, `np.median` spends its time on checks
         return float(squares[len(squares) // 2]) if len(squares) else np.inf
 
-    def residuals(self, i: int) -> np.ndarray:
-        """(p, n) what the parents leave, environment included."""
-        columns = self.study.designs[i].columns
-        return columns[: self.study.variables] - self.coefficients[i] @ columns
+    def residuals(self, members: Members) -> np.ndarray:
+        """(k, p, n) what the parents leave, environment included; padded with zeros."""
+        study = self.study
+        starts, lengths = study.borders[:-1][members], study.lengths[members]
+        residuals = np.zeros((len(starts), study.variables, lengths.max()))
+        _subtract_parents(study.series, starts, lengths, self.coefficients[members], residuals)
+        return residuals
+
+    def private_residuals(self, members: Members) -> np.ndarray:
+        """(k, p, n) what neither the parents nor the others' environment explain."""
+        if self.environment is None:
+            return self.residuals(members)
+        return self.environment.private(members, self.parents[members, :, -1])
 
     def unseen(self) -> np.ndarray:
         """(m, p) the residuals' further variance, since the hidden causes are not known exactly."""
-        loadings = self.coefficients[:, :, self.study.observed :]
-        return (loadings @ self.study.hidden_doubts * loadings).sum(axis=2)
+        if not self.study.columns.hidden:
+            return np.zeros(self.orders.shape)
+        loadings = self.strengths[:, :, self.study.columns.observed :]
+        return (loadings @ self.study.hidden_covariances * loadings).sum(axis=2)
 
-    def private_residuals(self, members: np.ndarray) -> np.ndarray:
-        """(k, p, n) what neither the parents nor the others' environment explain; zero-padded."""
-        if self.environment is not None:
-            return self.environment.private(members, self.parents[members, :, -1])
-        lengths = self.study.lengths[members]
-        residuals = np.zeros((len(members), self.study.variables, lengths.max()))
-        for own, i, length in zip(residuals, members, lengths, strict=True):
-            own[:, :length] = self.residuals(i)
-        return residuals
-
-    def attach_environment(self, audience: np.ndarray | None = None) -> None:
+    def attach_environment(self, stimulus: np.ndarray | None = None) -> None:
         """Fit the environment afresh to the present graphs' residuals, if the rows are aligned."""
-        study, everyone = self.study, range(self.study.count)
+        study = self.study
         if not study.aligned:
             return
-        if audience is None:
-            audience = self.environment.audience if self.environment else np.zeros(study.count, int)
-        residuals = np.array([self.residuals(i) for i in everyone])
-        unseen = self.unseen()
-        self.environment = Environment.of(residuals, unseen, study.present, audience, ~study.common)
+        if stimulus is None:
+            stimulus = self.environment.stimulus if self.environment else np.zeros(study.count, int)
+        self.environment = Environment.of(
+            self.residuals(np.s_[:]), self.unseen(), study.paired_present, stimulus, ~study.common
+        )
         self.parents[:, :, -1] = True
 
-    def views(self, members: np.ndarray) -> list[View]:
-        return View.of(self.environment, self.study, members)
+    def blocks(self, members: Members) -> tuple[Blocks, Covariates | None]:
+        """These individuals' rows, with the environment as the others show it."""
+        covariates = self.environment.covariates(self.study, members) if self.environment else None
+        return Blocks.of(self.study, members, covariates), covariates
 
-    def all_views(self) -> list[View]:
-        return [view for batch in self.study.over_batches(self.views) for view in batch]
 
-    def apply(self, updates: Sequence[Update], members: np.ndarray | None = None) -> None:
-        """Take these individuals' new graphs (by default everyone's), and refit the environment."""
-        members = np.arange(self.study.count) if members is None else members
-        for i, update in zip(members.tolist(), updates, strict=True):
-            self.orders[i], self.parents[i] = update.order, update.parents
-            self.coefficients[i], self.gains[i] = update.coefficients[:, :-1], update.gains[:, :-1]
-            self.unexplained[i] = update.unexplained
-            if self.environment is not None:
-                self.environment.residuals[i] = update.residuals
-        if self.environment is not None:
-            self.environment.unseen[:] = self.unseen()
-            views = [update.view for update in updates]
-            slopes = np.array([update.coefficients[:, -1] for update in updates])
-            self.environment.regressed(members, views, slopes, self.unexplained[members])
+@kernel
+def _subtract_parents(
+    series: np.ndarray,
+    starts: np.ndarray,
+    lengths: np.ndarray,
+    coefficients: np.ndarray,
+    residuals: np.ndarray,
+) -> None:
+    for k in range(len(starts)):
+        rows = slice(starts[k], starts[k] + lengths[k])
+        for effect in range(coefficients.shape[1]):
+            for column in range(len(series)):
+                weight = (column == effect) - coefficients[k, effect, column]
+                if weight != 0:
+                    values = series[column, rows]
+                    for t in range(lengths[k]):
+                        residuals[k, effect, t] += weight * values[t]

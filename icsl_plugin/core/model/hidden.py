@@ -1,11 +1,12 @@
-"""Hidden causes within each individual, as further columns of its design.
+"""Hidden causes within each individual, as further columns of the study.
 
 A hidden cause is a Gaussian series of variance 1. Its column holds its posterior mean, and the
-design's correlations count its posterior variance too, so that regressing on it is an EM step.
+correlations count its posterior variance too, so that regressing on it is a step of EM.
 """
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
@@ -13,37 +14,40 @@ import numpy as np
 from .graphs import Graphs
 from .study import Study
 
+Posterior = tuple[np.ndarray, np.ndarray]  # one individual's (k, n) means and (k, k) covariance
 
-def with_hidden(study: Study, posteriors: list[tuple[np.ndarray, np.ndarray]]) -> Study:
-    """Replace the hidden causes, given each individual's (k, n) means and (k, k) covariance."""
-    seen, designs = study.observed, []
-    for design, (means, doubt) in zip(study.designs, posteriors, strict=True):
+
+def with_hidden(study: Study, posteriors: Iterable[Posterior]) -> Study:
+    """Replace the hidden causes by these, one posterior for each individual."""
+    posteriors = list(posteriors)
+    columns = replace(study.columns, hidden=len(posteriors[0][1]))
+    first, width = columns.observed, columns.width
+    series, grams = np.empty((width, len(study.present))), np.empty((study.count, width, width))
+    series[:first], grams[:, :first, :first] = study.series[:first], study.grams[:, :first, :first]
+    for i, (means, covariance) in enumerate(posteriors):
+        own, gram = series[:, study.block(i)], grams[i]
         # Rescaling to unit variance (parameter expansion) skips EM's slowest direction.
-        scales = 1 / np.sqrt((means**2).sum(axis=1) / design.rows + doubt.diagonal())
-        columns = np.vstack([design.columns[:seen], means * scales[:, None]])
-        gram = np.empty((len(columns), len(columns)))
-        gram[:seen, :seen] = design.gram[:seen, :seen]
-        gram[seen:] = columns[seen:] @ columns.T / design.rows
-        gram[:, seen:] = gram[seen:].T
-        gram[seen:, seen:] += doubt * scales * scales[:, None]
-        designs.append(design.with_columns(columns, design.present, gram))
-    return replace(study, designs=designs)
+        scales = 1 / np.sqrt((means**2).sum(axis=1) / study.used[i] + covariance.diagonal())
+        own[first:] = means * scales[:, None]
+        gram[first:] = own[first:] @ own.T / study.used[i]
+        gram[:, first:] = gram[first:].T
+        gram[first:, first:] += covariance * scales * scales[:, None]
+    return replace(study, series=series, grams=grams, columns=columns)
 
 
-def posterior(
-    series: np.ndarray, loadings: np.ndarray, noise: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
+def posterior(series: np.ndarray, loadings: np.ndarray, noise: np.ndarray) -> Posterior:
     """Of the causes, if (p, n) series = (p, k) loadings × causes + noise of these variances."""
     weights = loadings.T / np.maximum(noise, 1e-3)
-    doubt = np.linalg.inv(np.eye(len(weights)) + weights @ loadings)
-    return doubt @ weights @ series, doubt
+    covariance = np.linalg.inv(np.eye(len(weights)) + weights @ loadings)
+    return covariance @ weights @ series, covariance
 
 
 def infer_hidden(graphs: Graphs) -> None:
     """Take the E step. The graphs' strengths then need fitting again."""
-    study, seen, posteriors = graphs.study, graphs.study.observed, []
-    for i, design in enumerate(study.designs):
-        loadings = graphs.coefficients[i, :, seen:]
-        series = graphs.private_residuals(np.array([i]))[0] + loadings @ design.columns[seen:]
-        posteriors.append(posterior(series, loadings, graphs.unexplained[i]))
+    study, first, posteriors = graphs.study, graphs.study.columns.observed, []
+    for batch in study.batches:
+        for i, residuals in enumerate(graphs.private_residuals(batch), start=batch.start):
+            loadings, causes = graphs.strengths[i, :, first:], study.series[first:, study.block(i)]
+            series = residuals[:, : study.lengths[i]] + loadings @ causes
+            posteriors.append(posterior(series, loadings, graphs.unexplained[i]))
     graphs.study = with_hidden(study, posteriors)

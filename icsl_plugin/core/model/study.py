@@ -11,110 +11,159 @@ import numpy as np
 
 from ..runtime import Runtime
 from ..types import Options
+from .columns import KINDS, Columns
 from .constraints import Constraints
-from .design import BATCH, Design
+from .design import Design, batch_size
 
-KINDS = 4  # of edges; see `Study.kinds`
+Members = slice | np.ndarray  # some of the individuals
 
 
 @dataclass(frozen=True, eq=False)
 class Study:
-    """The individuals' designs and what is known about them, in canonical order.
+    """The m individuals' standardised rows and what is known about them, in canonical order.
 
-    A design's columns are the p variables of a row, then their lags, then any hidden causes.
+    Each individual is one block of rows. The blocks lie end to end, N rows in all.
     """
 
-    designs: list[Design]
+    series: np.ndarray  # (width, N), zero in unused rows
+    present: np.ndarray  # (N,) bool: the rows in use
+    borders: np.ndarray  # (m + 1,) where each block starts, and where the last ends
+    grams: np.ndarray  # (m, width, width) the correlations within each block
+    means: np.ndarray  # (m, plain columns) these two were taken out to standardise
+    spreads: np.ndarray
+    columns: Columns
     options: Options
     constraints: Constraints  # the options' own, in this order
-    aligned: bool
+    worth: np.ndarray  # (m,) the independent observations that one row is worth
     common: np.ndarray  # (p,) bool: the same series in everyone
     coarse: np.ndarray  # (p,) bool: floors, ceilings or ties give its shape
-    worth: np.ndarray  # (m,) the independent observations that one row is worth
+    aligned: bool = False
     resampled: bool = False
     skipped: np.ndarray | None = None  # (m, p) these two as in `Recording`
     targets: np.ndarray | None = None
     runtime: Runtime = field(default_factory=Runtime)
 
-    def over_batches(self, work: Callable[[np.ndarray], Any]) -> list[Any]:
-        return self.runtime.map(work, self.batches)
+    @classmethod
+    def of(cls, designs: list[Design], options: Options, **known: Any) -> Study:
+        """`known` holds the fields from `constraints` on. By default, nothing is known."""
+        variables = len(designs[0].columns) // (options.lags + 1)
+        nothing: dict[str, Any] = {
+            "constraints": options.constraints,
+            "worth": np.ones(len(designs)),
+            "common": np.zeros(variables, dtype=bool),
+            "coarse": np.zeros(variables, dtype=bool),
+        }
+        return cls(
+            np.ascontiguousarray(np.hstack([design.columns for design in designs])),
+            np.concatenate([design.present for design in designs]),
+            np.cumsum([0, *(len(design.present) for design in designs)]),
+            np.array([design.gram for design in designs]),
+            np.array([design.means for design in designs]),
+            np.array([design.spreads for design in designs]),
+            Columns(variables, options.lags),
+            options,
+            **nothing | known,
+        )
 
     @cached_property
     def count(self) -> int:
-        return len(self.designs)
+        return len(self.grams)
 
     @cached_property
     def variables(self) -> int:
-        return len(self.common)
+        return self.columns.variables
 
     @cached_property
-    def observed(self) -> int:
-        """The number of columns that are not hidden causes."""
-        return self.variables * (self.options.lags + 1)
+    def width(self) -> int:
+        return self.columns.width
 
     @property
     def skew(self) -> int:
         """The sign of the drives' skew, if the user knows it; otherwise 0."""
         return {"positive": 1, "negative": -1}.get(self.options.skew, 0)
 
+    # The rows
+
     @cached_property
-    def width(self) -> int:
-        return len(self.designs[0].columns)
+    def lengths(self) -> np.ndarray:
+        """(m,) all rows, gaps included."""
+        return np.diff(self.borders)
+
+    @cached_property
+    def used(self) -> np.ndarray:
+        """(m,) the rows in use."""
+        return np.add.reduceat(self.present, self.borders[:-1], dtype=float)
 
     @cached_property
     def rows(self) -> np.ndarray:
         """(m,) effective rows."""
         return self.worth * self.used
 
-    @cached_property
-    def used(self) -> np.ndarray:
-        """(m,) the rows in use."""
-        return np.array([design.rows for design in self.designs], dtype=float)
+    def block(self, i: int) -> slice:
+        """Where individual i's rows are."""
+        return slice(self.borders[i], self.borders[i + 1])
 
     @cached_property
-    def lengths(self) -> np.ndarray:
-        """(m,) all rows, gaps included."""
-        return np.array([len(design.present) for design in self.designs])
+    def paired_series(self) -> np.ndarray:
+        """(m, width, n) `series` by individual, for blocks of one length."""
+        return self.series.reshape(self.width, self.count, -1).swapaxes(0, 1)
 
     @cached_property
-    def batches(self) -> list[np.ndarray]:
+    def paired_present(self) -> np.ndarray:
+        """(m, n) likewise: 1 in the rows in use, and 0 elsewhere."""
+        return self.present.reshape(self.count, -1).astype(float)
+
+    @cached_property
+    def summed_series(self) -> np.ndarray:
+        """(p, n) the sum of everyone's paired variables, each scaled to length 1."""
+        return np.einsum("i,ijt->jt", self.used**-0.5, self.paired_series[:, : self.variables])
+
+    @cached_property
+    def batches(self) -> list[slice]:
         """The individuals, in sets that are best handled at once."""
-        size = max(BATCH // (self.width * max(self.lengths.max(), self.width)), 1)
-        return np.split(np.arange(self.count), range(size, self.count, size))
+        size = batch_size(self.width, self.lengths.max())
+        return [slice(k, min(k + size, self.count)) for k in range(0, self.count, size)]
+
+    def over_batches(self, work: Callable[[slice], Any]) -> list[Any]:
+        return self.runtime.map(work, self.batches)
+
+    # The columns
 
     @cached_property
-    def grams(self) -> np.ndarray:
-        """(m, width, width) everyone's correlations."""
-        return np.array([design.gram for design in self.designs])
-
-    @cached_property
-    def columns(self) -> np.ndarray:
-        """(m, width, n) everyone's aligned columns."""
-        return np.array([design.columns for design in self.designs])
-
-    @cached_property
-    def coarse_candidates(self) -> np.ndarray:
-        """(width + 1,) `coarse`, for every candidate parent within a row."""
-        return np.append(self.coarse, np.zeros(self.width + 1 - self.variables, dtype=bool))
-
-    @cached_property
-    def candidate_counts(self) -> np.ndarray:
-        """(KINDS,) the edges that one individual could have."""
-        return np.bincount(self.kinds[self.allowed], minlength=KINDS)
+    def variances(self) -> np.ndarray:
+        """(m, width) the diagonals of `grams`."""
+        return self.grams.diagonal(0, 1, 2).copy()
 
     @cached_property
     def varying(self) -> np.ndarray:
         """(m, width) False where a column is skipped or clamped."""
-        return self.grams.diagonal(0, 1, 2) > 1e-6
+        return self.variances > 1e-6
+
+    @cached_property
+    def coarse_candidates(self) -> np.ndarray:
+        """(width + 1,) `coarse`, for the candidates that come from a variable of the same row."""
+        source = self.columns.extended
+        return self.coarse[source % self.variables] & (source < self.variables)
+
+    @cached_property
+    def hidden_covariances(self) -> np.ndarray:
+        """(m, k, k) the posterior covariance of everyone's hidden causes."""
+        first = self.columns.observed
+        means = self.series[first:]
+        known = np.add.reduceat(means[:, None] * means, self.borders[:-1], axis=2) / self.used
+        return self.grams[:, first:, first:] - known.T
+
+    # The edges
 
     @cached_property
     def allowed(self) -> np.ndarray:
         """(p, width) the edges that the knowledge allows."""
-        hidden = np.repeat(~self.common[:, None], self.width - self.observed, axis=1)
-        allowed = np.hstack([self.constraints.candidates(self.options.lags, self.common), hidden])
+        columns = self.columns
+        plain = self.constraints.candidates(columns.lags, self.common)
         if self.options.feedback:
-            allowed[:, : self.variables] = self.constraints.allowed_in_loops
-        return allowed
+            plain[:, : self.variables] = self.constraints.allowed_in_loops
+        hidden = np.repeat(~self.common[:, None], columns.hidden, axis=1)
+        return np.hstack([plain[:, columns.extended[: columns.observed]], hidden])
 
     @cached_property
     def usable(self) -> np.ndarray:
@@ -123,34 +172,13 @@ class Study:
 
     @cached_property
     def required(self) -> np.ndarray:
-        """(p, width + 1); the last candidate is the environment."""
-        required = np.zeros((self.variables, self.width + 1), dtype=bool)
+        """(p, width) the edges that the knowledge requires."""
+        required = np.zeros((self.variables, self.width), dtype=bool)
         required[:, : self.variables] = self.constraints.required_edges
         return required
 
     @cached_property
-    def kinds(self) -> np.ndarray:
-        """(p, width) 0 within a row, 1 from a variable's own past, 2 from another's, 3 hidden."""
-        columns = np.arange(self.width)
-        own = columns % self.variables == np.arange(self.variables)[:, None]
-        return np.select([columns < self.variables, columns >= self.observed, own], [0, 3, 1], 2)
-
-    @cached_property
-    def hidden_doubts(self) -> np.ndarray:
-        """(m, k, k) the posterior covariance of everyone's hidden causes."""
-        seen = self.observed
-        known = [each.columns[seen:] @ each.columns[seen:].T / each.rows for each in self.designs]
-        return self.grams[:, seen:, seen:] - known
-
-    @cached_property
-    def summed_series(self) -> np.ndarray:
-        """(p, n) the sum of everyone's aligned series, each of length 1."""
-        summed = np.zeros((self.variables, len(self.designs[0].present)))
-        for design in self.designs:
-            summed += design.columns[: self.variables] / np.sqrt(design.rows)
-        return summed
-
-    @cached_property
-    def present(self) -> np.ndarray:
-        """(m, n) 1 in the rows in use. Only aligned designs are sure to have one length."""
-        return np.array([design.present for design in self.designs], dtype=float)
+    def possible_edges(self) -> np.ndarray:
+        """(KINDS,) how many edges of each kind one individual could have."""
+        counted = self.allowed & (self.columns.sizes[:-1] > 0)
+        return np.bincount(self.columns.kinds[counted], minlength=KINDS)

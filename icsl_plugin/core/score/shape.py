@@ -123,7 +123,7 @@ def _judge(
             by_row[i, j, t] = _TABLE[below, best] + beyond * step
 
 
-NO_SHAPES, _NO_ROWS = np.empty(0), np.empty((0, 0, 0))
+_NO_ROWS = np.empty((0, 0, 0))
 
 
 def shape_ratios(

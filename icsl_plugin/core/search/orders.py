@@ -1,4 +1,4 @@
-"""Kernels that search one individual's causal order.
+"""Kernels that search for a causal order, and so for a graph: the one order search.
 
 Two kinds of move: a variable slides to its best place (BOSS; Andrews et al., NeurIPS 2023),
 and an effect is tucked before its cause along with its other ancestors (GRaSP; Lam et al.,
@@ -12,8 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..compiled import inlined, inner, kernel, merged
-from ..score.family import Candidates, Scratch
-from .parents import choose_parents
+from .parents import Problem, choose_parents, posed_for
 
 _GAIN = 1e-5  # smaller gains are rounding between equivalent graphs
 
@@ -29,9 +28,32 @@ class Families(NamedTuple):
     score: np.ndarray  # (2, p)
 
     @classmethod
-    def of(cls, parents: np.ndarray) -> Families:
-        both = np.array([parents, parents])
-        return cls(both, np.zeros(both.shape, dtype=bool), np.zeros(both.shape[:2]))
+    def empty(cls, variables: int, candidates: int) -> Families:
+        return cls(*np.zeros((2, 2, variables, candidates), dtype=bool), np.zeros((2, variables)))
+
+
+class Tasks(NamedTuple):
+    """k graphs to be found, each from s starts."""
+
+    members: np.ndarray  # (k, blocks)
+    prices: np.ndarray  # (k, p, candidates)
+    orders: np.ndarray  # (s, k, p)
+    parents: np.ndarray  # (s, k, p, candidates) bool
+
+
+class Effort(NamedTuple):
+    passes: int  # with none, only the parents are chosen again
+    sliding: bool  # False allows the tucks alone
+    stop: np.ndarray  # (1,) bool, which another thread may set
+
+
+class Found(NamedTuple):
+    """The k graphs."""
+
+    orders: np.ndarray  # (k, p)
+    parents: np.ndarray  # (k, p, candidates) bool
+    scores: np.ndarray  # (k,) their costs and prices
+    rested: np.ndarray  # (k,) bool: no move was left that gains
 
 
 @inner
@@ -44,8 +66,7 @@ def _copy(families: Families, source: int, target: int, variable: int) -> None:
 
 @merged
 def _choose_again(
-    candidates: Candidates,
-    scratch: Scratch,
+    problem: Problem,
     families: Families,
     layer: int,
     variable: int,
@@ -54,15 +75,14 @@ def _choose_again(
     """Update a variable's parents for a changed order, and return the change in score."""
     parents, promising = families.parents[layer, variable], families.promising[layer, variable]
     before = families.score[layer, variable]
-    after = choose_parents(candidates, scratch, parents, promising, variable, place)
+    after = choose_parents(problem, variable, place, parents, promising)
     families.score[layer, variable] = after
     return after - before
 
 
 @merged
 def _slide(
-    candidates: Candidates,
-    scratch: Scratch,
+    problem: Problem,
     families: Families,
     layer: int,
     order: np.ndarray,
@@ -77,7 +97,7 @@ def _slide(
     change, best, best_stop = 0.0, 0.0, start
     for stop in range(start + step, end + step, step):
         other = order[stop]
-        if candidates.precedes[other, variable] or candidates.precedes[variable, other]:
+        if problem.precedes[other, variable] or problem.precedes[variable, other]:
             break
         place[variable] = stop + step / 2
         for turn in range(2):
@@ -87,7 +107,7 @@ def _slide(
             if (families.promising if earlier else families.parents)[source, own, crossed]:
                 _copy(families, source, layer, own)
                 families.parents[layer, own, crossed] = earlier
-                change += _choose_again(candidates, scratch, families, layer, own, place)
+                change += _choose_again(problem, families, layer, own, place)
         if change < best - _GAIN:
             best, best_stop = change, stop
     place[variable] = start
@@ -96,8 +116,7 @@ def _slide(
 
 @merged
 def _insert_best(
-    candidates: Candidates,
-    scratch: Scratch,
+    problem: Problem,
     families: Families,
     order: np.ndarray,
     place: np.ndarray,
@@ -108,7 +127,7 @@ def _insert_best(
     best, stop = 0.0, start
     for turn in range(3):
         layer, end = (TRIED, turn * (len(order) - 1)) if turn < 2 else (KEPT, stop)
-        change, reached = _slide(candidates, scratch, families, layer, order, place, start, end)
+        change, reached = _slide(problem, families, layer, order, place, start, end)
         if turn < 2 and change < best - _GAIN:
             best, stop = change, reached
     if stop != start:
@@ -120,8 +139,7 @@ def _insert_best(
 
 @merged
 def _tuck(
-    candidates: Candidates,
-    scratch: Scratch,
+    problem: Problem,
     families: Families,
     layer: int,
     order: np.ndarray,
@@ -142,9 +160,9 @@ def _tuck(
         for later in range(at + 1, last + 1):
             child = order[later]
             if place[child] < first:
-                moves |= parents[child, variable] | candidates.precedes[child, variable]
+                moves |= parents[child, variable] | problem.precedes[child, variable]
         if moves:
-            if candidates.precedes[variable, cause]:
+            if problem.precedes[variable, cause]:
                 return np.inf
             place[variable] = first - 1 + at / size
     change = 0.0
@@ -160,7 +178,7 @@ def _tuck(
         if stale:
             _copy(families, np.int64(KEPT), layer, variable)
             families.parents[layer, variable, effect] |= variable == cause
-            change += _choose_again(candidates, scratch, families, layer, variable, place)
+            change += _choose_again(problem, families, layer, variable, place)
     return change
 
 
@@ -180,8 +198,7 @@ def _sort(order: np.ndarray, place: np.ndarray) -> None:
 
 @merged
 def _tuck_parents(
-    candidates: Candidates,
-    scratch: Scratch,
+    problem: Problem,
     families: Families,
     order: np.ndarray,
     place: np.ndarray,
@@ -192,7 +209,7 @@ def _tuck_parents(
         for layer in range(TRIED, KEPT - 1, -1):
             if not families.parents[KEPT, effect, cause]:
                 break
-            change = _tuck(candidates, scratch, families, layer, order, place, cause, effect)
+            change = _tuck(problem, families, layer, order, place, cause, effect)
             if layer == KEPT:
                 _sort(order, place)
                 moved = True
@@ -202,36 +219,72 @@ def _tuck_parents(
     return moved
 
 
-@kernel
-def search_order(
-    candidates: Candidates,
-    scratch: Scratch,
+@merged
+def _improve_order(
+    problem: Problem,
     families: Families,
     order: np.ndarray,
     place: np.ndarray,
-    first: int,
-    last: int,
-    idle: int,
-    sliding: bool,
-) -> int:
-    """Improve `order` and `families` in place, by the steps from `first` up to `last`.
+    effort: Effort,
+) -> bool:
+    """Improve `order` and `families` in place, and return whether they came to rest.
 
-    A pass is 2 p steps: an insertion of each variable, if `sliding`, then the tucks of each one's
-    parents.
-    `idle` counts the latest steps that changed nothing; its new value is returned.
+    A pass slides each variable to its best place, and then tucks each one before its parents.
     """
-    size = len(order)
-    if first == 0:
-        _renumber(order, place)
-        for variable in range(size):
-            _choose_again(candidates, scratch, families, KEPT, variable, place)
-    for step in range(first, last):
+    size, idle = len(order), 0
+    _renumber(order, place)
+    for variable in range(size):
+        _choose_again(problem, families, KEPT, variable, place)
+    for step in range(2 * size * effort.passes):
         variable, moved = step % size, False
         if step // size % 2:
-            moved = _tuck_parents(candidates, scratch, families, order, place, variable)
-        elif sliding:
-            moved = _insert_best(candidates, scratch, families, order, place, variable)
+            moved = _tuck_parents(problem, families, order, place, variable)
+        elif effort.sliding:
+            moved = _insert_best(problem, families, order, place, variable)
         idle = 0 if moved else idle + 1
-        if idle == 2 * size:
+        if idle == 2 * size or effort.stop[0]:
             break
-    return idle
+    return idle == 2 * size
+
+
+@inlined
+def _goes_against(parents: np.ndarray, order: np.ndarray) -> bool:
+    for at in range(len(order)):
+        for later in order[at + 1 :]:
+            if parents[order[at], later]:
+                return True
+    return False
+
+
+@kernel
+def search_orders(
+    template: Problem,
+    tasks: Tasks,
+    effort: Effort,
+    families: Families,
+    order: np.ndarray,
+    place: np.ndarray,
+    best: Found,
+) -> None:
+    """For each task, search from each of its starts, and write the result to `best`."""
+    size, candidates = families.parents.shape[1:]
+    for task in range(len(tasks.members)):
+        problem = posed_for(template, tasks.members[task], tasks.prices[task])
+        for start in range(len(tasks.orders)):
+            # A graph with no edge against the best order so far has nothing new to offer.
+            if start and not _goes_against(tasks.parents[start, task], best.orders[task]):
+                continue
+            for j in range(size):
+                order[j] = tasks.orders[start, task, j]
+                for c in range(candidates):
+                    families.parents[KEPT, j, c] = tasks.parents[start, task, j, c]
+            rested = _improve_order(problem, families, order, place, effort)
+            score = 0.0
+            for j in range(size):
+                score += families.score[KEPT, j]
+            if not start or score < best.scores[task] - _GAIN:
+                best.scores[task], best.rested[task] = score, rested
+                for j in range(size):
+                    best.orders[task, j] = order[j]
+                    for c in range(candidates):
+                        best.parents[task, j, c] = families.parents[KEPT, j, c]

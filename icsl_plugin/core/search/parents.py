@@ -1,77 +1,235 @@
-"""The kernel that proposes one variable's parents by grow-shrink, and has them scored.
+"""Kernels that choose one variable's parents, among those that come before it in an order.
 
-The proposal asks the Gaussian part of the score alone, which needs no pass over the rows.
+The choice leaves out the non-Gaussian term, which needs a pass over the rows. That term is added
+once the parents are chosen, and so bears on the order alone.
 """
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..compiled import inner
-from ..score.family import COLLINEAR, YES, Candidates, Scratch, add_parent, regress, score_family
+from ..compiled import inlined, inner, merged
+from ..model.study import Study
+from ..score.cost import Cost, compiled_crowding, fit_cost, gaussian_cost, shape_cost
+from ..score.price import FORBIDDEN, REQUIRED
+from ..score.regression import add_parent, gain_of_candidate, gain_of_parent, regress
 
-_TIE = 1e-10  # ratios closer than this are equal, so that rounding decides nothing
+_TIE = 1e-7  # gains closer than this are equal, so that rounding decides nothing
 _NONE: Any = np.int64(-1)  # a literal would make numba compile `add_parent` twice
+
+
+class Problem(NamedTuple):
+    """To find one graph for some blocks."""
+
+    cost: Cost
+    members: np.ndarray  # the blocks
+    prices: np.ndarray  # (p, candidates) of each edge; a group's is at its first column
+    precedes: np.ndarray  # (p, p) bool, [later, earlier]
+    extended: np.ndarray  # (candidates,) these two as in `Columns`
+    sizes: np.ndarray
+    gains: np.ndarray  # (candidates,) space for what each would gain
+
+    @classmethod
+    def of(cls, study: Study, cost: Cost, members: np.ndarray, prices: np.ndarray) -> Problem:
+        known = study.constraints.precedes, study.columns.extended, study.columns.sizes
+        return cls(cost, members, prices, *known, np.empty(study.width + 1))
+
+
+@inlined
+def posed_for(problem: Problem, members: np.ndarray, prices: np.ndarray) -> Problem:
+    """The same problem for other blocks, at their own prices."""
+    cost, _, _, precedes, extended, sizes, gains = problem
+    return Problem(cost, members, prices, precedes, extended, sizes, gains)
 
 
 @inner
 def choose_parents(
-    candidates: Candidates,
-    scratch: Scratch,
-    parents: np.ndarray,
-    promising: np.ndarray,
+    problem: Problem, effect: int, place: np.ndarray, parents: np.ndarray, promising: np.ndarray
+) -> float:
+    """Improve the `parents` of `effect` among the variables of lower `place`.
+
+    Returns their cost and prices. `promising` gets the candidates that are worth trying, should
+    the order allow it.
+    """
+    cost, members, prices = problem.cost, problem.members, problem.prices[effect]
+    any_groups = False
+    for c in range(len(parents)):
+        wanted = parents[c] or prices[c] == REQUIRED
+        parents[c] = wanted and _is_open(problem, effect, place, c)
+        if problem.extended[c] != c:
+            parents[c] &= parents[problem.extended[c]]
+            any_groups = True
+    shared = len(cost.sharing.means) > 0
+    total = _grow_and_shrink(problem, effect, place, parents, promising, not shared)
+    if shared or any_groups:
+        while _toggle_best(problem, effect, place, parents, promising):
+            _grow_and_shrink(problem, effect, place, parents, promising, not shared)
+        total = fit_cost(cost, members, effect, parents)
+    return total + _paid(prices, parents) + shape_cost(cost, members, effect, parents)
+
+
+@inlined
+def _is_open(problem: Problem, effect: int, place: np.ndarray, candidate: int) -> bool:
+    source = problem.extended[candidate]
+    earlier = source >= len(place) or place[source] < place[effect]
+    return earlier and problem.prices[effect, candidate] != FORBIDDEN
+
+
+@inlined
+def _paid(prices: np.ndarray, parents: np.ndarray) -> float:
+    total = 0.0
+    for c in range(len(parents)):
+        if parents[c] and prices[c] != REQUIRED:
+            total += prices[c]
+    return total
+
+
+@inner
+def _grow_and_shrink(
+    problem: Problem,
     effect: int,
     place: np.ndarray,
+    parents: np.ndarray,
+    promising: np.ndarray,
+    moving: bool,
 ) -> float:
-    """Improve the `parents` of `effect` among the variables of lower `place`, and score them.
+    """Drop and add single columns while that pays, and return the Gaussian cost.
 
-    `promising` gets the candidates that are worth trying, should the order allow it.
+    Each block has slopes of its own here, so one regression shows what every step would gain.
+    Unless `moving`, this only finds those gains.
     """
-    cost = candidates.cost[effect]
-    variables, width = len(place), len(parents)
-    for c in range(width):
-        usable = cost[c] < np.inf and (c >= variables or place[c] < place[effect])
-        parents[c] = usable and (parents[c] or candidates.required[effect, c])
-    size = regress(candidates, scratch, effect, parents, YES)
-
-    blocks, left = len(candidates.gram), scratch.left
-
-    # Every step lowers the score; the bound guards against rounding in near-singular data.
-    for _ in range(4 * width):
-        weakest, best = -1, 1.0
-        for k in range(size):
-            c = scratch.chosen[k]
-            ratio = 1 / (cost[c] * candidates.size_cost[size - 1])
-            for b in range(blocks):
-                doubt = scratch.inflation[b, k] * max(scratch.variance[b, effect], 1e-12)
-                ratio *= 1 + scratch.coefficient[b, k] ** 2 / doubt
-            if ratio < best - _TIE and not candidates.required[effect, c]:
-                weakest, best = c, ratio
-        if weakest >= 0:
+    blocks, members, fit = problem.cost.blocks, problem.members, problem.cost.fit
+    size = regress(blocks, members, fit, effect, parents)
+    # Every step lowers the cost; the bound guards against rounding in near-singular data.
+    for _ in range(4 * len(parents)):
+        weakest = _weakest_parent(problem, effect, size) if moving else _NONE
+        if weakest != _NONE:
             parents[weakest] = False
-            size = regress(candidates, scratch, effect, parents, YES)
+            size = regress(blocks, members, fit, effect, parents)
             continue
-
-        for c in range(width):
-            left[c] = 1.0
-        for b in range(blocks):
-            unexplained = max(scratch.variance[b, effect], 1e-12)
-            for c in range(width):
-                variance = scratch.variance[b, c]
-                share = scratch.covariance[b, c] ** 2 / (variance * unexplained)
-                left[c] *= max(1 - share, 1e-12) if variance >= COLLINEAR else np.inf
-        left[effect] = np.inf
-        strongest, best = _NONE, 1 / candidates.size_cost[size]
-        for c in range(width):
-            # Half the penalty: such a candidate may still win by replacing a parent.
-            promising[c] = left[c] * left[c] * cost[c] < 1
-            if left[c] * cost[c] < best - _TIE and (c >= variables or place[c] < place[effect]):
-                strongest, best = c, left[c] * cost[c]
-        if strongest < 0:
+        strongest = _strongest_candidate(problem, effect, place, parents, promising, size)
+        if strongest == _NONE or not moving:
             break
         parents[strongest] = True
-        add_parent(candidates.gram, candidates.cross, scratch, effect, size, strongest)
+        add_parent(blocks, members, fit, effect, size, strongest)
         size += 1
-    return score_family(candidates, scratch, effect, parents, size)
+    return gaussian_cost(problem.cost, members, effect, size)
+
+
+@inlined
+def _crowding(problem: Problem, k: int) -> float:
+    total = 0.0
+    for block in problem.members:
+        total += compiled_crowding(problem.cost.blocks.rows[block], k)
+    return total
+
+
+@merged
+def _weakest_parent(problem: Problem, effect: int, size: int) -> int:
+    """The single column that falls furthest short of its price, if any does."""
+    fit, rows, members = problem.cost.fit, problem.cost.blocks.rows, problem.members
+    weakest, shortfall, crowding = _NONE, _TIE, _crowding(problem, size)
+    for k in range(size):
+        parent = fit.chosen[k]
+        price, alone = problem.prices[effect, parent] + crowding, problem.extended[parent] == parent
+        for other in fit.chosen[:size]:
+            alone &= problem.extended[other] != parent or other == parent
+        for b in range(len(members) * alone):
+            price -= rows[members[b]] * np.log1p(gain_of_parent(fit, b, effect, k))
+        if alone and price > shortfall + _TIE:
+            weakest, shortfall = parent, price
+    return weakest
+
+
+@merged
+def _strongest_candidate(
+    problem: Problem,
+    effect: int,
+    place: np.ndarray,
+    parents: np.ndarray,
+    promising: np.ndarray,
+    size: int,
+) -> int:
+    """The single column that gains most beyond its price, if any does."""
+    fit, rows, members = problem.cost.fit, problem.cost.blocks.rows, problem.members
+    prices, gains = problem.prices[effect], problem.gains
+    # log(1 + gain) is at most the gain itself, which rules out most candidates at little cost.
+    for c in range(len(gains)):
+        gains[c] = 0.0
+    for b in range(len(members)):
+        for c in range(len(gains)):
+            gains[c] += rows[members[b]] * gain_of_candidate(fit, b, effect, c)
+    strongest, surplus = _NONE, _crowding(problem, size + 1)
+    for c in range(len(gains)):
+        promising[c] = False
+        if 2 * gains[c] > prices[c] and c != effect and not parents[c] and problem.extended[c] == c:
+            gain = 0.0
+            for b in range(len(members)):
+                gain += rows[members[b]] * np.log1p(gain_of_candidate(fit, b, effect, c))
+            # With half the price, it may still win by replacing a parent.
+            promising[c] = gain > 0 and 2 * gain > prices[c]
+            if (
+                gain > 0
+                and gain - prices[c] > surplus + _TIE
+                and _is_open(problem, effect, place, c)
+            ):
+                strongest, surplus = c, gain - prices[c]
+    return strongest
+
+
+@merged
+def _toggle_best(
+    problem: Problem, effect: int, place: np.ndarray, parents: np.ndarray, promising: np.ndarray
+) -> bool:
+    """Make the best change that only the whole cost can judge, if it pays.
+
+    Those are a group of columns, taken or left together, and any parent of a shared mechanism.
+    """
+    cost, members, prices = problem.cost, problem.members, problem.prices[effect]
+    shared, trial = len(cost.sharing.means) > 0, cost.mask
+    best, least = _NONE, fit_cost(cost, members, effect, parents) + _paid(prices, parents)
+    for c in range(len(parents)):
+        source, size = problem.extended[c], problem.sizes[c]
+        if size == 0 or c == effect or prices[c] == REQUIRED or prices[c] == FORBIDDEN:
+            continue
+        if not parents[c]:
+            gain = 0.0
+            for column in range(c, c + size):
+                gain += problem.gains[column]
+            if shared:
+                # Chance gives each block's own slope a gain of 1, and means may show the rest.
+                hopeful = 4 * (gain - len(members) + 1) > prices[c] or _shows_in_means(cost, c)
+            else:
+                hopeful = source != c and 2 * gain > prices[c]
+            promising[source] |= hopeful
+            if not hopeful or not _is_open(problem, effect, place, c):
+                continue
+        _toggled(problem, parents, c, trial)
+        value = fit_cost(cost, members, effect, trial) + _paid(prices, trial)
+        if value < least - _TIE:
+            best, least = c, value
+    if best != _NONE:
+        _toggled(problem, parents, best, parents)
+    return best != _NONE
+
+
+@inlined
+def _shows_in_means(cost: Cost, column: int) -> bool:
+    """Whether some block holds the column, or what it does, at a constant."""
+    found = False
+    for block in range(len(cost.sharing.means) * (column < cost.sharing.means.shape[1])):
+        found |= cost.sharing.activity[block, column] or cost.blocks.variances[block, column] < 1e-6
+    return found
+
+
+@inner
+def _toggled(problem: Problem, parents: np.ndarray, candidate: int, into: np.ndarray) -> None:
+    """A group comes with the column that it extends, and a column goes with its groups."""
+    taken, source = not parents[candidate], problem.extended[candidate]
+    for c in range(len(parents)):
+        if candidate <= c < candidate + problem.sizes[candidate] or (taken and c == source):
+            into[c] = taken
+        else:
+            into[c] = parents[c] and problem.extended[c] != candidate

@@ -1,4 +1,4 @@
-"""One graph for everyone, from their stacked rows: the proposal that the search starts from."""
+"""One graph for everyone, from their rows stacked into one block."""
 
 from __future__ import annotations
 
@@ -7,60 +7,16 @@ from dataclasses import replace
 import numpy as np
 
 from ..dags import causal_order
-from ..model.graphs import Graphs, Update
+from ..model.graphs import Graphs
 from ..model.study import Study
-from ..score.penalties import as_factors
-from ..score.skew import Lean
+from ..score.skew import SkewContrast
 from ..score.total import Score
 from ..tuning import TUNING
-from .individual import UNTIL_SETTLED, best_graph
+from .best_graphs import UNTIL_SETTLED, Start, best_graphs
+from .sweeps import refit
 
-_ONE = np.zeros(1, dtype=int)
-
-
-class Stack:
-    """Everyone's standardised rows as those of one individual."""
-
-    def __init__(self, study: Study, score: Score) -> None:
-        columns = np.hstack(
-            [design.columns.compress(design.present, 1) for design in study.designs]
-        )
-        gram = np.einsum("i,ijk->jk", study.rows / study.rows.sum(), study.grams)
-        used = np.ones(columns.shape[1], dtype=bool)
-        design = study.designs[0].with_columns(columns, used, gram)
-        repeats = _repeats(study)
-        worth = np.array([study.rows.sum() / design.rows / repeats])
-        self.graphs = Graphs.empty(replace(study, designs=[design], worth=worth, aligned=False))
-        self.score, self.members = score, study.count / repeats
-
-    def search(self, lean: Lean | None = None, discounts: tuple[float, ...] = (1.0,)) -> Update:
-        """Search on from the present graph, and keep the result."""
-        graphs, study, (view,) = self.graphs, self.graphs.study, self.graphs.all_views()
-        for discount in discounts:
-            # Each member will fit a strength of its own.
-            penalties = discount * (self.score.penalties(graphs, _ONE) + self.members)
-            if lean:
-                penalties[:, :, : study.variables] += lean.costs
-            candidates = self.score.candidates(
-                study, 0, view, as_factors(study, _ONE, penalties)[0]
-            )
-            starts = [(graphs.orders[0], graphs.parents[0])]
-            if lean and lean.sign:
-                starts.append(_leaning_start(graphs, lean))
-            passes = UNTIL_SETTLED if discount == 1 else 1
-            found = best_graph(study, candidates, view, starts, passes)
-            graphs.apply([found])
-        return found
-
-
-def _repeats(study: Study) -> float:
-    """How many times over the stacked rows count one accident of a shared environment."""
-    if not study.aligned or study.common.all():
-        return 1.0
-    free, count = np.flatnonzero(~study.common), study.count
-    summed = study.summed_series[free]
-    between = np.maximum((summed**2).sum(axis=1) - count, 0) / (count * (count - 1))
-    return float(1 + (count - 1) * between.mean() ** 2)
+_ALL = np.s_[:]
+_ONE_BLOCK = np.zeros((1, 1), dtype=np.int64)
 
 
 def are_alike(study: Study) -> bool:
@@ -69,6 +25,8 @@ def are_alike(study: Study) -> bool:
     Otherwise one graph for everyone would only average unlike ones.
     """
     size, count = study.variables, study.count
+    if count == 1:
+        return True
     correlations = study.grams[:, :size][:, study.allowed]
     sums = correlations.sum(axis=0) ** 2
     strongest = sums.argsort()[-2 * size :]
@@ -77,54 +35,103 @@ def are_alike(study: Study) -> bool:
     return bool(2 * between >= squares - len(strongest) * (1 / study.rows).sum())
 
 
-def population_graph(study: Study, score: Score) -> tuple[Update, Lean]:
-    """The graph, and how its pairs lean under the skew that was given or found."""
-    study.runtime.stage("the population's graph", 1)
-    stack = Stack(study, score)
-    found = stack.search(discounts=(TUNING.lenient, 1.0))
-    # With clear rows the individuals' sweeps will measure the leak.
-    graphs = stack.graphs
-    share = study.rows.mean() / graphs.study.rows[0]
-    if found.parents.any() and share * graphs.typical_evidence(graphs.edges) > 2 * TUNING.faint:
-        score = stack.score = score.without_leak()
-        found = stack.search(discounts=(TUNING.lenient, 1.0))
-    lean = Lean.of(study, found.parents[:, : study.variables])
+def population_graph(study: Study, score: Score) -> tuple[Graphs, SkewContrast]:
+    """The graph, as that of one individual, and its pairs' contrasts under the skew."""
+    repeats = _repeats(study)
+    # Each member will fit a strength of its own, which chance alone improves by 1.
+    stack = _Stack(study.count / repeats, score)
+    graph, _ = stack.search(Graphs.empty(_stacked(study, repeats)), loosen=True)
+    # With clear rows, the individuals' sweeps will measure the noise.
+    share = study.rows.mean() / graph.study.rows[0]
+    if graph.parents.any() and share * graph.typical_evidence(graph.edges) > 2 * TUNING.faint:
+        stack.score = score.assuming_no_noise()
+        graph, _ = stack.search(graph, loosen=True)
+    skew = SkewContrast.of(study, graph.same_row[0])
     if study.skew:
-        lean = lean.assuming(study.skew, trusted=True)
-    elif lean.clear:
-        lean = _find_sign(study, stack, lean, found)
-    stack.graphs.apply([found])
-    if found.parents.any() and not lean.sign:
-        stack.score = score.with_shapes_of(stack.graphs)
-    return stack.search(lean), lean
+        skew = skew.assuming(study.skew, trusted=True)
+    elif skew.clear:
+        skew = _with_likelier_sign(study, stack, skew, graph)
+    if graph.parents.any() and not skew.sign:
+        stack.score = stack.score.with_shapes_of(graph)
+    return stack.search(graph, skew)[0], skew
 
 
-def _find_sign(study: Study, stack: Stack, lean: Lean, neutral: Update) -> Lean:
+class _Stack:
+    """Searches the stacked rows."""
+
+    def __init__(self, surcharge: float, score: Score) -> None:
+        self.surcharge, self.score = surcharge, score
+
+    def search(
+        self, start: Graphs, skew: SkewContrast | None = None, loosen: bool = False
+    ) -> tuple[Graphs, float]:
+        """The best graph from this start, and its score. `loosen` first lets in surplus parents."""
+        graph, study = start.copy(), start.study
+        cost = self.score.cost(study, _ALL, graph.blocks(_ALL)[0])
+        prices = self.score.prices(graph, _ALL) + self.surcharge
+        starts = [(graph.orders, graph.parents)]
+        if loosen:
+            found = best_graphs(study, cost, _ONE_BLOCK, TUNING.lenient * prices, starts, passes=1)
+            starts = [(found.orders, found.parents)]
+        if skew and skew.sign:
+            prices[:, :, : study.variables] += skew.prices
+            starts.append(_along_the_skew(graph, skew))
+        found = best_graphs(study, cost, _ONE_BLOCK, prices, starts, UNTIL_SETTLED)
+        graph.orders, graph.parents = found.orders, found.parents
+        refit(graph)
+        return graph, float(found.scores[0])
+
+
+def _stacked(study: Study, repeats: float) -> Study:
+    rows = study.rows.sum()
+    return replace(
+        study,
+        borders=study.borders[[0, -1]],
+        grams=np.einsum("i,ijk->jk", study.rows / rows, study.grams)[None],
+        worth=np.array([rows / study.used.sum() / repeats]),
+        aligned=False,
+    )
+
+
+def _repeats(study: Study) -> float:
+    """How many times over the stacked rows count one accident of a shared environment."""
+    if not study.aligned or study.common.all():
+        return 1.0
+    summed, count = study.summed_series[~study.common], study.count
+    between = np.maximum((summed**2).sum(axis=1) - count, 0) / (count * (count - 1))
+    return float(1 + (count - 1) * between.mean() ** 2)
+
+
+def _with_likelier_sign(
+    study: Study, stack: _Stack, skew: SkewContrast, neutral: Graphs
+) -> SkewContrast:
     """Either sign gives a graph. The true one fits better, and its roots have that skew."""
-    size, fits, skews = study.variables, [], []
-    cubes = np.array([(each.columns[:size] ** 3).sum(axis=1) / each.rows for each in study.designs])
+    values = study.series[: study.variables]
+    # One individual's skew is seen to repeat over stretches of its rows instead.
+    borders = study.borders if study.count > 1 else np.linspace(0, len(study.present), 5, dtype=int)
+    used = np.maximum(np.add.reduceat(study.present, borders[:-1], dtype=float), 1)
+    cubes = np.add.reduceat(values * values * values, borders[:-1], axis=1) / used
+    fits, of_roots = [], np.zeros(len(used))
     for sign in (1, -1):
-        stack.graphs.apply([neutral])
-        found = stack.search(lean.assuming(sign))
-        edges = found.parents[:, :size]
+        graph, fit = stack.search(neutral, skew.assuming(sign))
+        edges = graph.same_row[0]
         roots = edges.any(axis=0) & ~edges.any(axis=1) & ~study.coarse
-        skews.append(cubes[:, roots].sum(axis=1) / max(roots.sum(), 1))
-        fits.append(found.score)
-    skew = skews[0] + skews[1]
-    t = skew.mean() / (skew.std(ddof=1) + 1e-12) * np.sqrt(len(skew))
+        of_roots += cubes[roots].sum(axis=0) / max(roots.sum(), 1)
+        fits.append(fit)
+    t = of_roots.mean() / (of_roots.std(ddof=1) + 1e-12) * np.sqrt(len(of_roots))
     # An inexact model may give either graph one edge more.
-    doubtful = stack.members + TUNING.least_effect * study.rows.sum() + 2 * TUNING.decisive
-    fit = np.sign(fits[1] - fits[0]) * max(abs(fits[1] - fits[0]) - doubtful, 0)
-    evidence = t * abs(t) + fit
+    doubtful = stack.surcharge + TUNING.least_effect * study.rows.sum() + 2 * TUNING.decisive
+    by_fit = np.sign(fits[1] - fits[0]) * max(abs(fits[1] - fits[0]) - doubtful, 0)
+    evidence = t * abs(t) + by_fit
     # In doubt the marks ignore it, and it only breaks ties; most drives are bounded below.
     sign = -1 if evidence < -TUNING.decisive else 1
-    return lean.assuming(sign, trusted=abs(evidence) > TUNING.decisive)
+    return skew.assuming(sign, trusted=abs(evidence) > TUNING.decisive)
 
 
-def _leaning_start(graphs: Graphs, lean: Lean) -> tuple[np.ndarray, np.ndarray]:
-    """An order that follows the clearest leans. Single moves do not turn a long chain round."""
-    constraints = graphs.study.constraints
-    wanted = constraints.enforce(lean.costs.T > 0, lean.costs.T) | constraints.precedes
-    parents = graphs.parents[0].copy()
-    parents[:, : len(wanted)] |= parents[:, : len(wanted)].T
-    return causal_order(wanted, np.argsort(graphs.orders[0])), parents
+def _along_the_skew(graph: Graphs, skew: SkewContrast) -> Start:
+    """An order that follows the clearest contrasts. Single moves do not turn a long chain round."""
+    constraints, size = graph.study.constraints, graph.study.variables
+    wanted = constraints.enforce(skew.prices.T > 0, skew.prices.T) | constraints.precedes
+    parents = graph.parents.copy()
+    parents[0, :, :size] |= graph.same_row[0].T
+    return causal_order(wanted, np.argsort(graph.orders[0]))[None], parents

@@ -8,14 +8,14 @@ import numpy as np
 
 from ..dags import reachability
 from ..model.design import BATCH
-from ..model.environment import refresh
+from ..model.environment import em_steps
 from ..model.graphs import Graphs
-from .cyclic import make_stable
+from .cyclic import make_stable, stable_divisor
 
 _LOOP_ROUNDS = 4  # the two ends of a loop are solved in turn
 
 
-def rest_strengths(graphs: Graphs, variances: np.ndarray | None = None) -> None:
+def solve_strengths(graphs: Graphs, variances: np.ndarray | None = None) -> None:
     """Solve for everyone's strengths at once, which sweeps would approach only slowly.
 
     Their (m, p, width) `variances` are written too, if given.
@@ -25,21 +25,21 @@ def rest_strengths(graphs: Graphs, variances: np.ndarray | None = None) -> None:
         return
     effects: np.ndarray = np.arange(study.variables)
     for _ in range(_LOOP_ROUNDS if looped.any() else 1):
-        refresh(environment, 10, 0.0)
-        for audience in range(len(environment.evidence)):
-            members = np.flatnonzero(environment.audience == audience)
+        em_steps(environment, 10, 0.0)
+        for stimulus in range(len(environment.weighted)):
+            members = np.flatnonzero(environment.stimulus == stimulus)
             lots = _lots(graphs, members, effects)
             solve = partial(_solve_together, graphs, members, looped, variances is not None)
             for lot, found in zip(lots, study.runtime.map(solve, lots), strict=True):
-                graphs.coefficients[members, lot[:, None]] = found[0]
+                graphs.strengths[members, lot[:, None]] = found[0]
                 if variances is not None:
                     variances[members, lot[:, None]] = found[1]
         for i in np.flatnonzero(looped.any(axis=1)):
             make_stable(graphs.coefficients[i, :, : study.variables])
-        environment.residuals[:] = study.runtime.map(graphs.residuals, range(study.count))
+        environment.residuals[:] = graphs.residuals(np.s_[:])
         environment.unseen[:] = graphs.unseen()
         effects = np.flatnonzero(looped.any(axis=0))
-    refresh(environment, 10, 0.0)
+    em_steps(environment, 10, 0.0)
 
 
 def _looped(graphs: Graphs) -> np.ndarray:
@@ -49,13 +49,13 @@ def _looped(graphs: Graphs) -> np.ndarray:
     return np.einsum("ijj->ij", reachability(graphs.same_row))
 
 
-def estimate_strengths(graphs: Graphs) -> np.ndarray:
+def standard_errors(graphs: Graphs) -> np.ndarray:
     """Estimate the strengths of the present graphs together, and return their standard errors."""
     study, environment, looped = graphs.study, graphs.environment, _looped(graphs)
     used = study.used[:, None, None]
     # A parent's gain is its squared t statistic over the number of rows.
-    variances = graphs.coefficients**2 / np.maximum(np.abs(graphs.gains) * used, 1e-300)
-    rest_strengths(graphs, variances)
+    variances = graphs.strengths**2 / np.maximum(np.abs(graphs.gains[:, :, :-1]) * used, 1e-300)
+    solve_strengths(graphs, variances)
     for i in np.flatnonzero(looped.any(axis=1)):
         within = graphs.edges[i] & looped[i, :, None]
         # Each of the two holds fixed what the other allows for: the loop's other end, or the
@@ -77,7 +77,7 @@ def _lots(graphs: Graphs, members: np.ndarray, effects: np.ndarray) -> list[np.n
 def _solve_together(
     graphs: Graphs, members: np.ndarray, looped: np.ndarray, errors: bool, effects: np.ndarray
 ) -> np.ndarray:
-    """An audience's (effects, members, width) strengths, and with `errors` their variances."""
+    """One stimulus group's (effects, members, width) strengths, and with `errors` their variances."""
     study, size, environment = graphs.study, graphs.study.variables, graphs.environment
     assert environment is not None
     at = members, effects[:, None]
@@ -87,37 +87,38 @@ def _solve_together(
     filled = np.arange(sizes.max()) < sizes
     picked = np.zeros((*sizes.shape[:2], sizes.max() + 1), dtype=int) + effects[:, None, None]
     picked[..., 1:][filled] = np.nonzero(mask)[2]
-    series = study.columns[members[:, None], picked]
-    # Not the columns' own products, which would leave out the doubt about hidden causes.
+    series = study.paired_series[members[:, None], picked]
+    # Not the columns' own products, which would leave out what is not known of hidden causes.
     products = study.grams[members[:, None, None], picked[..., None], picked[..., None, :]]
     products *= study.used[members, None, None]
     caused = np.zeros(mask.shape)
     for family in map(tuple, np.argwhere(looped[at])):
         # As in `cyclic`: regress on the parents less what the effect causes of them.
-        effect, own = effects[family[0]], graphs.coefficients[members[family[1]]]
-        spread = np.linalg.solve(np.eye(size) - own[:, :size], np.arange(size) == effect)
-        caused[family][:size] = spread / spread[effect] * mask[family][:size]
+        effect, own = effects[family[0]], graphs.strengths[members[family[1]]]
+        totals = np.linalg.solve(np.eye(size) - own[:, :size], np.arange(size) == effect)
+        caused[family][:size] = totals / totals[effect] * mask[family][:size]
         freeing = np.eye(picked.shape[2])
         freeing[:, 0] -= caused[family][picked[family]]
         series[family] = freeing @ series[family]
         products[family] = freeing @ products[family] @ freeing.T
         shrunk = 1 - caused[family] @ own[effect]
         loadings[family], noise[family] = loadings[family] / shrunk, noise[family] / shrunk**2
-    precision = environment.precision[environment.audience[members[0]], effects]
+    precision = environment.precision[environment.stimulus[members[0]], effects]
     found = np.zeros((2, *mask.shape))
     found[:, mask] = joint_strengths(series, products, filled, loadings, noise, precision, errors)
-    scales = 1 + (caused * found[0]).sum(axis=2, keepdims=True)
+    scales = stable_divisor((caused * found[0]).sum(axis=2, keepdims=True))
     return found / [scales, scales**2]
 
 
 def _variances_in_loops(graphs: Graphs, i: int, within: np.ndarray) -> np.ndarray:
     """One row's inverse information on the masked strengths, which the Jacobian ties together."""
-    study, size, (view,) = graphs.study, graphs.study.variables, graphs.views(np.array([i]))
+    study, size = graphs.study, graphs.study.variables
+    (cross,) = graphs.blocks(np.s_[i : i + 1])[0].cross
     effects, causes = np.nonzero(within)
     spread = np.zeros((study.width, size))
     spread[:size] = np.linalg.inv(np.eye(size) - graphs.coefficients[i, :, :size])
-    shared, back = view.cross[effects, causes], spread[causes, effects]
-    gram = study.designs[i].gram[np.ix_(causes, causes)] - np.outer(shared, shared)
+    shared, back = cross[effects, causes], spread[causes, effects]
+    gram = study.grams[i][np.ix_(causes, causes)] - np.outer(shared, shared)
     own = gram / graphs.unexplained[i, effects] - 2 * np.outer(back, back)
     around = spread[np.ix_(causes, effects)]
     information = own * (effects == effects[:, None]) + around * around.T

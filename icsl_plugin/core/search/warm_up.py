@@ -14,7 +14,7 @@ from ..model.constraints import Constraints
 from ..model.design import make_design
 from ..model.study import Study
 from ..types import Options
-from .driver import solve
+from .schedule import solve
 
 
 class _Notice(event.Listener):
@@ -50,5 +50,4 @@ def warm_up() -> None:
     """Run a search just large enough to reach every kernel but those for loops and experiments."""
     tables = np.random.default_rng(0).normal(size=(2, 30, 2)) @ [[1.0, 3.0], [0.0, 1.0]]
     designs = [make_design(table, lags=0) for table in tables]
-    free, no = Constraints.none(2), np.zeros(2, dtype=bool)
-    solve(Study(designs, Options(free), free, True, no, no, np.ones(2)))
+    solve(Study.of(designs, Options(Constraints.none(2)), aligned=True))

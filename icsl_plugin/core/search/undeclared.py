@@ -9,13 +9,13 @@ from __future__ import annotations
 
 import numpy as np
 
-from ..score.mechanisms import Moments
+from ..model.moments import Moments, median_where
 from ..tuning import TUNING
 
 _PAIR = 2  # conditions must propagate: one could be a coincidence
 
 
-def may_share(moments: Moments, rows: np.ndarray, variables: int) -> bool:
+def may_be_experiment(moments: Moments, rows: np.ndarray, variables: int) -> bool:
     """A cheap test that ordinary populations fail, most of them on means and variances alone."""
     if len(rows) <= _PAIR:
         return False
@@ -27,12 +27,10 @@ def may_share(moments: Moments, rows: np.ndarray, variables: int) -> bool:
         return False
 
     # Given all other columns, a variable downstream of an intervention does not change.
-    varying = moments.varying()
-    means = np.where(moments.lacking(), 0.0, moments.means)
-    covariances = np.where(varying[:, :, None] & varying[:, None, :], moments.covariances, 0.0)
+    means, covariances, varying, _ = moments
     whole = varying[:, varying.any(axis=0)].all(axis=1)
     if whole.sum() <= _PAIR:
-        whole = ~moments.lacking().any(axis=1)
+        whole = ~moments.lacking.any(axis=1)
     if whole.sum() <= _PAIR:
         return False
     scales = np.sqrt(np.diagonal(covariances[whole].mean(axis=0)))
@@ -47,7 +45,7 @@ def may_share(moments: Moments, rows: np.ndarray, variables: int) -> bool:
     volumes = np.linalg.slogdet(covariances)[1]
     swelling = rows * (volumes - np.median(volumes)) ** 2 / (2 * len(scales))
     carried[1] &= swelling.max() > TUNING.chance_change
-    enough = carried.any(axis=0).sum() >= plain.any(axis=0).sum() * TUNING.witnesses
+    enough = carried.any(axis=0).sum() >= plain.any(axis=0).sum() * TUNING.propagating
     return bool(enough and carried.any(axis=(0, 2)).sum() >= _PAIR)
 
 
@@ -61,14 +59,14 @@ def shifts_propagate(moments: Moments, rows: np.ndarray, shifts: np.ndarray) -> 
     few = (counts > 0) & (counts <= max(TUNING.few_shifts * variables, 1))
     # An offset leaves its effects where they were, so their mechanisms must shift to undo it.
     undone = (shifted & quiet).any(axis=1)
-    witnesses = few & (plain.sum(axis=1) > counts) & ~undone & ~shifts[:, :, 0].any(axis=1)
-    witnesses &= quiet.any(axis=1)
+    propagating = few & (plain.sum(axis=1) > counts) & ~undone & ~shifts[:, :, 0].any(axis=1)
+    propagating &= quiet.any(axis=1)
     # People who share one pattern of offsets would repeat the same coincidence.
-    patterns = np.asarray(shifted)[witnesses]
+    patterns = np.asarray(shifted)[propagating]
     unrelated = ~(patterns @ patterns.T)
-    needed = max(_PAIR, (counts > 0).sum() * TUNING.witnesses, undone.sum() + 1)
+    needed = max(_PAIR, (counts > 0).sum() * TUNING.propagating, undone.sum() + 1)
     mostly_shared = shifted.mean() <= max(TUNING.few_shifts, 1 / variables)
-    return bool(mostly_shared and witnesses.sum() >= needed and unrelated.any())
+    return bool(mostly_shared and propagating.sum() >= needed and unrelated.any())
 
 
 def _limit(rows: np.ndarray) -> np.ndarray:
@@ -77,18 +75,10 @@ def _limit(rows: np.ndarray) -> np.ndarray:
 
 
 def _marginal_changes(moments: Moments, rows: np.ndarray, variables: int) -> np.ndarray:
-    means = moments.means[:, :variables]
-    variances = np.diagonal(moments.covariances, axis1=1, axis2=2)[:, :variables]
-    variances = np.where(moments.varying()[:, :variables], variances, 0.0)
-    if moments.skipped is not None and moments.skipped.any():
-        both: list[np.ma.MaskedArray] = [
-            np.ma.masked_array(each, moments.skipped) for each in (means, variances)
-        ]
-        means, variances = (
-            np.where(moments.skipped, np.ma.median(masked, axis=0).filled(0.0), masked.data)
-            for masked in both
-        )
-    return _changes(means, variances, rows)
+    lacking = moments.lacking[:, :variables]
+    variances = moments.covariances.diagonal(0, 1, 2)[:, :variables]
+    variances = np.where(lacking, median_where(variances, ~lacking), variances)
+    return _changes(moments.means[:, :variables], variances, rows)
 
 
 def _changes(means: np.ndarray, variances: np.ndarray, rows: np.ndarray) -> np.ndarray:

@@ -24,16 +24,16 @@ class Claim(NamedTuple):
 class Claims:
     """Every same-row edge, once for each group or individual whose edge it is.
 
-    A claim has a *voice* from each holder, and from each member of its group who has the reverse.
+    A claim has an *entry* for each holder, and for each member of its group who has the reverse.
     """
 
     graphs: Graphs
     causes: np.ndarray  # (claims,)
     effects: np.ndarray
     of_population: np.ndarray  # (claims,) bool
-    claim: np.ndarray  # (voices,) in rising order
+    claim: np.ndarray  # (entries,) in rising order
     who: np.ndarray
-    holds: np.ndarray  # (voices,) bool
+    holds: np.ndarray  # (entries,) bool
 
     @classmethod
     def of(cls, graphs: Graphs) -> Claims:
@@ -61,13 +61,13 @@ class Claims:
         return Claim(int(self.causes[k]), int(self.effects[k]), holders, bool(self.majorities[k]))
 
     @cached_property
-    def voices(self) -> np.ndarray:
-        """(claims,) how many each has."""
+    def sizes(self) -> np.ndarray:
+        """(claims,) how many entries each has."""
         return np.bincount(self.claim)
 
     @cached_property
     def firsts(self) -> np.ndarray:
-        return self.voices.cumsum() - self.voices
+        return self.sizes.cumsum() - self.sizes
 
     @cached_property
     def holders(self) -> np.ndarray:
@@ -75,26 +75,26 @@ class Claims:
 
     @cached_property
     def at(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Each voice's individual, and its claim's effect and cause."""
+        """Each entry's individual, and its claim's effect and cause."""
         return self.who, self.effects[self.claim], self.causes[self.claim]
 
     def total(self, values: np.ndarray) -> np.ndarray:
-        """Sum (voices, ...) values by claim."""
+        """Sum (entries, ...) values by claim."""
         return np.add.reduceat(values, self.firsts, dtype=float)
 
     def mean(self, values: np.ndarray) -> np.ndarray:
-        """Average (voices,) values over each claim's holders."""
+        """Average (entries,) values over each claim's holders."""
         return self.total(values * self.holds) / self.holders
 
     @cached_property
     def majorities(self) -> np.ndarray:
-        """(claims,) whether the voices are most of those from whom their environment is known."""
+        """(claims,) whether the entries are most of those from whom their environment is known."""
         if self.graphs.environment is None:
             return np.zeros(len(self), dtype=bool)
-        audience = self.graphs.environment.audience
-        heard = np.zeros((len(self), audience.max() + 1), dtype=bool)
-        heard[self.claim, audience[self.who]] = True
-        return (self.voices > 1) & (2 * self.voices > heard @ np.bincount(audience))
+        stimulus = self.graphs.environment.stimulus
+        involved = np.zeros((len(self), stimulus.max() + 1), dtype=bool)
+        involved[self.claim, stimulus[self.who]] = True
+        return (self.sizes > 1) & (2 * self.sizes > involved @ np.bincount(stimulus))
 
 
 def _groups_with(

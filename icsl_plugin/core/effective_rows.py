@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from ..model.design import Design, equal_batches
-from ..runtime import Runtime
+from .model.design import Design, equal_batches
+from .runtime import Runtime
 
 _MOST_SERIES = 40  # the pairs among this many already fix the mean over pairs
 _RIDGE = 0.02  # keeps a regression on everything from fitting the noise

@@ -1,0 +1,1 @@
+"""What backs each direction, and the one rule that marks the edges."""

@@ -1,0 +1,73 @@
+"""The evidence of an experiment: in the right direction, fewer mechanisms need to shift."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ..model.moments import Moments
+from ..tuning import TUNING
+from .reversals import TURNED, Reversals
+
+_RIDGE = 1e-9  # of a typical variance, so that copies and constants can be inverted
+
+
+def intervention_margins(reversals: Reversals, firm: np.ndarray | None = None) -> np.ndarray:
+    """(claims,) what sharing the mechanisms would cost more, were the edge turned round.
+
+    The unit is the margin that decides a direction. It is zero for all but the shared edges.
+    """
+    graphs, claims, conditions = reversals.graphs, reversals.claims, reversals.score.conditions
+    margins = np.zeros(len(claims))
+    if conditions is None or graphs.levels is None:
+        return margins
+    study, shared = graphs.study, np.pad(graphs.levels.edges[0], ((0, 0), (0, 1)))
+    chosen = np.flatnonzero(claims.of_population)
+    effects, causes = claims.effects[chosen], claims.causes[chosen]
+    # Each is judged in the holder whose families at both ends are most like the shared ones.
+    departures = (graphs.edges != shared[:, :-1]).sum(axis=2)
+    lacks = study.width * ~graphs.edges[:, effects, causes]
+    who = (departures[:, effects] + departures[:, causes] + 2 * lacks).argmin(axis=0)
+    variables, parents = reversals.families(who, effects, causes, firm)
+    costs = conditions.costs(
+        graphs.activity, variables.ravel(), parents.reshape(-1, study.width + 1)
+    )
+    # Each shift that nobody aimed for may favour either direction by chance.
+    off_target = (
+        conditions.shifts_that_count(graphs.activity, shared) & ~conditions.targets[:, :, None]
+    )
+    strays = off_target.sum(axis=(0, 2))
+    chance = np.sqrt(0.25 + strays[effects] + strays[causes])
+    margins[chosen] = costs.reshape(-1, 4) @ TURNED / (conditions.price_off_target * chance)
+    return margins
+
+
+def open_to_doubt(reversals: Reversals) -> np.ndarray:
+    """(claims,) the shared edges that may not be there at all, whatever their margin.
+
+    One that no slope bears out may be a side effect of the intervention on its cause. One whose
+    slope would vanish, were another parent measured with noise, may stand in for that parent.
+    """
+    graphs, claims, conditions = reversals.graphs, reversals.claims, reversals.score.conditions
+    if conditions is None or graphs.levels is None:
+        return np.zeros(len(claims), dtype=bool)
+    study, shared = graphs.study, graphs.levels.edges[0]
+    doubted = np.zeros(shared.shape, dtype=bool)
+    for effect in np.flatnonzero(shared.any(axis=1)):
+        causes = np.flatnonzero(shared[effect])
+        precision = _precision_within(conditions.moments, study.rows, np.append(causes, effect))
+        slopes, among = precision[-1, :-1], precision[:-1, :-1]
+        unshown = slopes**2 < TUNING.least_effect * precision[-1, -1] * among.diagonal()
+        # Noise cannot exceed what the other columns leave unexplained. Taking a share of that out
+        # of parent k changes the precision by rank one, and the slopes to line k of `denoised`.
+        odds = TUNING.noise_share / (1 - TUNING.noise_share)
+        denoised = slopes + odds * (slopes / among.diagonal())[:, None] * among
+        side_effect = unshown & graphs.activity.any(axis=0)[causes % study.variables]
+        doubted[effect, causes] = side_effect | (denoised * slopes < 0).any(axis=0)
+    return doubted[claims.effects, claims.causes] & claims.of_population
+
+
+def _precision_within(moments: Moments, rows: np.ndarray, family: np.ndarray) -> np.ndarray:
+    rows = rows * moments.varying[:, family[-1]]
+    blocks = moments.covariances[:, family[:, None], family]
+    pooled = np.tensordot(rows / max(rows.sum(), 1.0), blocks, axes=1)
+    return np.linalg.inv(pooled + _RIDGE * np.eye(len(family)))

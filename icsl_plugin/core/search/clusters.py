@@ -1,0 +1,34 @@
+"""The search's one way to cluster individuals: average linkage."""
+
+from __future__ import annotations
+
+import numpy as np
+from scipy.cluster.hierarchy import linkage
+
+
+def clusters(distances: np.ndarray, *, limit: float = np.inf, fewest: int = 1) -> np.ndarray:
+    """Label each by the first member of its cluster.
+
+    Merging stops before the distance exceeds `limit`, or when the `fewest` clusters are left.
+    """
+    count = len(distances)
+    upper = np.arange(count)[:, None] < np.arange(count)
+    sets, labels = [[k] for k in range(count)], np.arange(count)
+    merges = linkage(np.maximum(distances[upper], 0), "average")[: count - fewest]
+    # `fcluster` would spend ten times as long on checking the tree.
+    for first, second, height, _ in merges.tolist():
+        if height > limit:
+            break
+        sets.append(sets[int(first)] + sets[int(second)])
+        labels[sets[-1]] = min(sets[-1])
+    return labels
+
+
+def likeness(edges: np.ndarray, panel: np.ndarray | slice = slice(None)) -> np.ndarray:
+    """The F1 between each of the (k, p, width) graphs and each on the panel."""
+    # Half of it is the skeleton's, so that a few flipped edges do not part a group.
+    either, size, used = edges.copy(), edges.shape[1], edges.any(axis=0)
+    either[:, :, :size] |= edges[:, :, :size].swapaxes(1, 2)
+    directed, either = (each[:, used].astype(np.float32) for each in (edges, either))
+    sizes = directed.sum(axis=1, dtype=float)
+    return directed @ (directed + either)[panel].T / (sizes[:, None] + sizes[panel] + 1)

@@ -1,0 +1,106 @@
+"""The move in which subgroups search together, for when one individual's rows show too little.
+
+Like k-means, it alternates between finding each group's graph from all its members' rows, and
+moving each individual to the graph that suits it best.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import numpy as np
+from scipy.spatial.distance import pdist, squareform
+
+from ...model.blocks import Blocks
+from ...model.graphs import Graphs
+from ...score.cost import Cost, crowding
+from ...score.price import group_prices
+from ...score.regression import fit_families
+from ...score.total import Score
+from ...tuning import TUNING
+from ..best_graphs import best_graphs
+from ..clusters import clusters, likeness
+from ..gate import Move, Search, State
+from ..levels import learn_levels
+from ..orders import Found
+from ..population import are_alike
+from ..sweeps import refit
+from .refining import settled
+
+
+def _applies(search: Search) -> bool:
+    """Not where the population's graph has served, or each individual's own rows are enough."""
+    graphs, study, levels = search.graphs, search.graphs.study, search.graphs.levels
+    if study.count < 4 or not study.options.share_structure or levels is None:
+        return False
+    edges, total = graphs.edges, graphs.edges.sum()
+    if 3 * (edges & ~levels.edges[0]).sum() < total and are_alike(study):
+        return False
+    if graphs.typical_evidence(edges) < 4 * TUNING.faint:
+        return True
+    # With no environment to set the order, even clear rows leave members of a group astray.
+    return graphs.environment is None and 2 * (edges & levels.edges[levels.groups]).sum() > total
+
+
+def _propose(search: Search) -> Iterator[State]:
+    study, trial, labels = search.graphs.study, search.graphs.copy(), _first_groups(search.graphs)
+    for _ in range(TUNING.most_rounds):
+        before, blocks = trial.edges.copy(), trial.blocks(np.s_[:])[0]
+        cost = Cost.of(study, blocks, together=TUNING.most_members)
+        groups = [np.flatnonzero(labels == label) for label in np.unique(labels)]
+        found = [_group_graph(trial, search.score, cost, members) for members in groups]
+        orders = np.concatenate([each.orders for each in found])
+        parents = np.concatenate([each.parents for each in found])
+        labels = _costs_as_member(trial, search.score, blocks, parents).round(4).argmin(axis=1)
+        trial.orders[:], trial.parents[:] = orders[labels], parents[labels]
+        trial.edges[:] &= study.usable
+        refit(trial)
+        if (trial.edges == before).all():
+            break
+        alike = (likeness(parents[:, :, :-1]) > TUNING.likeness) | np.eye(len(groups), dtype=bool)
+        labels = alike.argmax(axis=1)[labels]
+    score = search.score.with_prior_of(trial)
+    trial.levels = learn_levels(trial, score)
+    yield settled(search, trial, score)
+
+
+def _first_groups(graphs: Graphs) -> np.ndarray:
+    """Too many groups rather than too few, since alike ones merge and mixed ones do not split."""
+    study, size = graphs.study, graphs.study.variables
+    linked = graphs.edges.astype(float)
+    linked[:, :, :size] += graphs.same_row.swapaxes(1, 2)
+    features = (np.abs(study.grams[:, :size]) + linked / 2).reshape(study.count, -1)
+    fewest = min(study.count // 2 + 1, TUNING.most_groups)
+    return clusters(squareform(pdist(features, "correlation")), fewest=fewest)
+
+
+def _group_graph(graphs: Graphs, score: Score, cost: Cost, members: np.ndarray) -> Found:
+    """One graph for these blocks, each with strengths of its own."""
+    study, members = graphs.study, members[:: -(-len(members) // TUNING.most_members)]
+    prices = group_prices(study, members, score.assuming_no_noise().prior, len(members))
+    starts = [(graphs.orders[i, None], graphs.parents[i, None]) for i in members[:2]]
+    cost.memory[:] = 0
+    loose = best_graphs(
+        study, cost, members[None].copy(), TUNING.lenient * prices, starts, passes=1
+    )
+    return best_graphs(study, cost, members[None].copy(), prices, [(loose.orders, loose.parents)])
+
+
+def _costs_as_member(
+    graphs: Graphs, score: Score, blocks: Blocks, parents: np.ndarray
+) -> np.ndarray:
+    """(m, k) everyone's cost with exactly each of these k graphs, and strengths of their own."""
+    study, costs = graphs.study, []
+    everyone, effects = np.arange(study.count)[:, None], np.arange(study.variables)
+    rows = study.rows[:, None]
+    by_rank = crowding(rows, np.arange(1, study.width + 2)) + score.prior.strength(rows)
+    by_size = np.hstack([np.zeros_like(rows), by_rank.cumsum(axis=1)])
+    for graph in parents:
+        own = np.tile(graph, (study.count, 1, 1))
+        own[:, :, :-1] &= study.usable
+        unexplained = fit_families(blocks, everyone, effects, own).unexplained
+        costs.append((rows * np.log(unexplained) + by_size[everyone, own.sum(axis=2)]).sum(axis=1))
+    return np.array(costs).T
+
+
+POOL_SUBGROUPS = Move("pooling subgroups", _applies, _propose, rounds=TUNING.most_rounds)

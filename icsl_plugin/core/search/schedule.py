@@ -1,0 +1,73 @@
+"""The default method as a whole: a start, a list of moves under one gate, and the marks."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ..evidence.rule import mark
+from ..model.study import Study
+from ..types import Solution
+from .acyclic import search_acyclic
+from .gate import Search
+from .levels import edge_levels
+from .moves.hidden_causes import ADD_HIDDEN_CAUSES
+from .moves.loops import CLOSE_LOOPS, CLOSE_LOOPS_AGAIN, in_causal_order
+from .moves.mechanisms import FOLLOW_THE_ENVIRONMENT, SET_ACTIVITIES, started_as_experiment
+from .strengths import standard_errors
+
+MOVES = [
+    SET_ACTIVITIES,
+    FOLLOW_THE_ENVIRONMENT,
+    CLOSE_LOOPS,
+    ADD_HIDDEN_CAUSES,
+    CLOSE_LOOPS_AGAIN,
+]
+
+
+def run_schedule(study: Study) -> Search:
+    search = started_as_experiment(study) or search_acyclic(study)
+    for move in MOVES:
+        search.run(move)
+    return search
+
+
+def solve(study: Study) -> Solution:
+    search = run_schedule(study)
+    best, acyclic, score = search.state, search.acyclic, search.score
+    if best.graphs.cyclic:
+        graphs = in_causal_order(best, acyclic.graphs, keep_loops=study.options.feedback)
+    else:
+        graphs = best.graphs.copy()
+    doubts = np.zeros(graphs.same_row.shape, dtype=np.int8)
+    if not study.resampled:
+        study.runtime.stage("checking directions")
+        rivals = [] if score.conditions else acyclic.rivals
+        doubts = mark(graphs, best.graphs, acyclic.reversals, rivals)
+    errors, plain = standard_errors(graphs), study.columns.plain
+    environment, shifts = graphs.environment, None
+    series, loadings, noise = (
+        environment.in_model_units(study.common) if environment else [None] * 3
+    )
+    if score.conditions and graphs.levels:
+        shifts = score.conditions.shifts(
+            graphs.activity, np.pad(graphs.levels.edges[0], ((0, 0), (0, 1)))
+        )
+    return Solution(
+        study.options.method,
+        graphs.strengths[:, :, :plain],
+        errors[:, :, :plain],
+        doubts,
+        graphs.orders,
+        study.rows,
+        environment=series,
+        loadings=loadings,
+        noise=noise,
+        score=score(graphs),
+        converged=best.converged,
+        levels=edge_levels(graphs)[:, :, :plain],
+        skew=score.skew.sign * score.skew.trusted if score.skew else 0,
+        stimulus=environment.stimulus if environment else None,
+        hidden_loadings=graphs.strengths[:, :, graphs.study.columns.observed :],
+        shifts=shifts,
+        activities=graphs.activity if score.conditions else None,
+    )
