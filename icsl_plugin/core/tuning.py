@@ -40,7 +40,7 @@ class Tuning:
 
     # Conditions that share their mechanisms.
     least_shift: float = 0.02  # as `least_effect`, for each number: a mean by 0.14 deviations
-    off_target: float = 1.5  # a shift that nobody aimed for costs this many edges
+    off_target: float = 3.0  # a shift that nobody aimed for costs this many edges
     # The share of a cause's unexplained variance that may be noise of measurement. With more,
     # several true edges lose their verdict for each false one.
     noise_share: float = 0.7

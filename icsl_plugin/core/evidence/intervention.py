@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import numpy as np
 
-from ..model.moments import Moments
+from ..model.graphs import LEVEL, Graphs
+from ..model.moments import Moments, median_where
 from ..tuning import TUNING
+from ..types import SHIFTS
 from .reversals import TURNED, Reversals
 
 _RIDGE = 1e-9  # of a typical variance, so that copies and constants can be inverted
@@ -29,41 +31,50 @@ def intervention_margins(reversals: Reversals, firm: np.ndarray | None = None) -
     who = (departures[:, effects] + departures[:, causes] + 2 * lacks).argmin(axis=0)
     variables, parents = reversals.families(who, effects, causes, firm)
     costs = conditions.costs(
-        graphs.activity, variables.ravel(), parents.reshape(-1, study.width + 1)
+        graphs.acts_on, variables.ravel(), parents.reshape(-1, study.width + 1)
     )
+    losses = costs.reshape(-1, 4) @ TURNED
+    # An activity that only one effect has a use for was chosen for that edge, and goes with it.
+    moved = conditions.shifts_that_count(graphs.acts_on, shared)[:, :, SHIFTS.index("intercept")]
+    users = moved.astype(int) @ shared[:, : study.variables]
+    for_one_edge = ((graphs.acts_on != LEVEL) & (users <= 1)).sum(axis=0)[causes]
+    losses -= np.clip(losses, 0, for_one_edge * conditions.price_of_activity)
     # Each shift that nobody aimed for may favour either direction by chance.
-    off_target = (
-        conditions.shifts_that_count(graphs.activity, shared) & ~conditions.targets[:, :, None]
-    )
-    strays = off_target.sum(axis=(0, 2))
-    chance = np.sqrt(0.25 + strays[effects] + strays[causes])
-    margins[chosen] = costs.reshape(-1, 4) @ TURNED / (conditions.price_off_target * chance)
+    strays = conditions.off_target_prices(graphs.acts_on, shared) ** 2
+    strays = strays.sum(axis=(0, 2))
+    chance = np.sqrt((conditions.price_off_target / 2) ** 2 + strays[effects] + strays[causes])
+    margins[chosen] = losses / chance
     return margins
 
 
 def open_to_doubt(reversals: Reversals) -> np.ndarray:
     """(claims,) the shared edges that may not be there at all, whatever their margin.
 
-    One that no slope bears out may be a side effect of the intervention on its cause. One whose
+    One that the typical condition does not show may be a side effect of an intervention. One whose
     slope would vanish, were another parent measured with noise, may stand in for that parent.
     """
     graphs, claims, conditions = reversals.graphs, reversals.claims, reversals.score.conditions
     if conditions is None or graphs.levels is None:
         return np.zeros(len(claims), dtype=bool)
     study, shared = graphs.study, graphs.levels.edges[0]
-    doubted = np.zeros(shared.shape, dtype=bool)
+    doubted = shared & ~shown_within(graphs)
     for effect in np.flatnonzero(shared.any(axis=1)):
         causes = np.flatnonzero(shared[effect])
         precision = _precision_within(conditions.moments, study.rows, np.append(causes, effect))
         slopes, among = precision[-1, :-1], precision[:-1, :-1]
-        unshown = slopes**2 < TUNING.least_effect * precision[-1, -1] * among.diagonal()
         # Noise cannot exceed what the other columns leave unexplained. Taking a share of that out
         # of parent k changes the precision by rank one, and the slopes to line k of `denoised`.
         odds = TUNING.noise_share / (1 - TUNING.noise_share)
         denoised = slopes + odds * (slopes / among.diagonal())[:, None] * among
-        side_effect = unshown & graphs.activity.any(axis=0)[causes % study.variables]
-        doubted[effect, causes] = side_effect | (denoised * slopes < 0).any(axis=0)
+        doubted[effect, causes] |= (denoised * slopes < 0).any(axis=0)
     return doubted[claims.effects, claims.causes] & claims.of_population
+
+
+def shown_within(graphs: Graphs) -> np.ndarray:
+    """(p, width) whether an edge explains enough within the median condition that can show it."""
+    gains, usable = np.abs(graphs.gains[:, :, :-1]), graphs.study.usable
+    median = median_where(gains.reshape(len(gains), -1), usable.reshape(len(gains), -1))
+    return median.reshape(usable.shape[1:]) > TUNING.least_effect
 
 
 def _precision_within(moments: Moments, rows: np.ndarray, family: np.ndarray) -> np.ndarray:

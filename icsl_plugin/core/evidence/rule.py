@@ -94,7 +94,7 @@ def _decided(reversals: Reversals) -> np.ndarray:
     def trust_neighbours(chosen: np.ndarray) -> None:
         # The reverse could also fit, with an edge more for each parent taken on trust.
         trusted = reversals.taken_on_trust(firm) if chosen.any() else 0
-        chosen = chosen & (trusted > 0) & (plain_loss + trusted * prices > TUNING.decisive)
+        chosen = chosen & (trusted >= 0.5) & (plain_loss + trusted * prices > TUNING.decisive)
         if chosen.any():
             found = p_values_from(
                 reversals.losses(chosen, firm), intervention_margins(reversals, firm)

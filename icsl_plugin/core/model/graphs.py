@@ -13,6 +13,10 @@ from .blocks import Blocks
 from .environment import Covariates, Environment
 from .study import Members, Study
 
+# What an intervention does to its target: it moves the level, and the effects follow; it moves
+# what the target does to its effects, whatever the level; or it holds that at a constant.
+LEVEL, ACTIVITY, BLOCKED = range(3)
+
 
 class Levels(NamedTuple):
     """The graphs of the population, which is group 0, and of its subgroups."""
@@ -37,7 +41,7 @@ class Graphs:
     # the variance that it leaves. It has the sign of the coefficient.
     gains: np.ndarray
     unexplained: np.ndarray  # (m, p) the residual variance, given the environment
-    activity: np.ndarray  # (m, p) bool: the condition sets what this target does, not its level
+    acts_on: np.ndarray  # (m, p) int8: for the target of an intervention, one of the three above
     environment: Environment | None = None
     levels: Levels | None = None
     cyclic: bool = False  # there may be loops, which the orders then ignore
@@ -48,13 +52,13 @@ class Graphs:
         parents = np.zeros(shape, dtype=bool)
         parents[:, :, :-1] = study.required & study.usable
         orders = np.tile(causal_order(study.constraints.precedes), (study.count, 1))
-        activity = np.zeros(shape[:2], dtype=bool)
+        acts_on = np.full(shape[:2], LEVEL, dtype=np.int8)
         return cls(
-            study, orders, parents, np.zeros(shape), np.zeros(shape), np.ones(shape[:2]), activity
+            study, orders, parents, np.zeros(shape), np.zeros(shape), np.ones(shape[:2]), acts_on
         )
 
     def copy(self) -> Graphs:
-        arrays = ("orders", "parents", "coefficients", "gains", "unexplained", "activity")
+        arrays = ("orders", "parents", "coefficients", "gains", "unexplained", "acts_on")
         copied = replace(self, **{name: getattr(self, name).copy() for name in arrays})
         copied.environment = self.environment.copy() if self.environment else None
         return copied

@@ -12,6 +12,7 @@ import numpy as np
 from scipy.special import chdtri
 
 from ..model.columns import SAME_ROW
+from ..model.graphs import LEVEL
 from ..model.moments import Moments
 from ..model.study import Study
 from ..tuning import TUNING
@@ -28,12 +29,12 @@ class Conditions:
     study: Study
     moments: Moments
     # How much the differences between conditions count, against the evidence within them.
-    weight_of_means: float = 1.0
+    weight_of_means: np.ndarray  # (p,) in each variable's mechanism
     weight_of_covariances: float = 1.0
 
     @classmethod
     def of(cls, study: Study, moments: Moments) -> Conditions:
-        return cls(study, moments.filled(study.rows))
+        return cls(study, moments.filled(study.rows), np.ones(study.variables))
 
     @cached_property
     def targets(self) -> np.ndarray:
@@ -57,37 +58,65 @@ class Conditions:
         return float(2 * np.log(self.targets.size))
 
     @cached_property
-    def price_off_target(self) -> float:
-        """A shift that nobody aimed for is an edge from an unknown cause, and a rare one."""
+    def price_of_edge(self) -> float:
         prior = Prior.guess(self.study)._replace(sparsity=1.0)
-        return float(TUNING.off_target * prior.price(self.study.rows.sum(), SAME_ROW))
+        return float(prior.price(self.study.rows.sum(), SAME_ROW))
 
-    def sharing(self, activity: np.ndarray) -> Sharing:
+    @cached_property
+    def price_off_target(self) -> float:
+        """A move in a mean that nobody aimed for is an edge from an unknown cause, and a rare one."""
+        return TUNING.off_target * self.price_of_edge
+
+    @cached_property
+    def price_of_spread(self) -> np.ndarray:
+        return self.price_of_number + self.largest_by_chance
+
+    @cached_property
+    def price_of_activity(self) -> float:
+        """The least at which a lone side effect cannot pass for an edge from the target."""
+        return self.price_off_target - self.price_of_edge
+
+    def sharing(self, acts_on: np.ndarray) -> Sharing:
         """The kernels' form, given the (m, p) targets whose activity is set."""
-        shift_prices = np.where(self.targets, self.price_of_number[:, None], self.price_off_target)
         # A filled-in column would show shifts in the wrong place, and so orient edges wrongly.
         shares = np.where(self.moments.lacking.any(axis=1), _NOTHING, 1.0)
-        mechanisms = self._mechanisms(shift_prices * shares[:, None], self.price_of_number * shares)
+        mechanisms = self._mechanisms(
+            self.price_of_number * shares,
+            self.price_off_target * shares,
+            self.price_of_spread * shares,
+        )
         # The kernel weights the whole misfit, so the means need only the rest of their weight.
         weight = self.weight_of_covariances
-        means = self.moments.means * np.sqrt(self.weight_of_means / weight)
-        return Sharing.of(
-            means, self.moments.covariances, self._at_all_lags(activity), mechanisms, weight
-        )
+        mechanisms["weight_of_mean"] = self.weight_of_means[:, None] / weight
+        return Sharing.of(self.moments, self._at_all_lags(acts_on), mechanisms, weight)
 
-    def costs(self, activity: np.ndarray, effects: np.ndarray, parents: np.ndarray) -> np.ndarray:
+    def costs(self, acts_on: np.ndarray, effects: np.ndarray, parents: np.ndarray) -> np.ndarray:
         """The cost of each effect, with a line of `parents`."""
-        return _fit(self.sharing(activity), effects, parents)
+        return _fit(self.sharing(acts_on), effects, parents)
 
-    def shifts_that_count(self, activity: np.ndarray, parents: np.ndarray) -> np.ndarray:
+    def shifts_that_count(self, acts_on: np.ndarray, parents: np.ndarray) -> np.ndarray:
         """(m, p, SHIFTS) those that the score pays for, under one (p, candidates) graph."""
-        sharing = self.sharing(activity)
+        sharing = self.sharing(acts_on)
         _fit(sharing, np.arange(len(parents)), parents)
         return _as_shifts(sharing.mechanisms)
 
-    def shifts(self, activity: np.ndarray, parents: np.ndarray) -> np.ndarray:
+    def off_target_prices(self, acts_on: np.ndarray, parents: np.ndarray) -> np.ndarray:
+        """(m, p, SHIFTS) what is paid for each of those shifts that nobody aimed for."""
+        of_spread = self.price_of_spread[:, None] * ~self.targets
+        of_intercept = self.price_off_target * ~self.expected_shifts(acts_on, parents)
+        prices = np.stack([of_spread, of_intercept, of_spread], axis=2)
+        return prices * self.shifts_that_count(acts_on, parents)
+
+    def expected_shifts(self, acts_on: np.ndarray, parents: np.ndarray) -> np.ndarray:
+        """(m, p) the mechanisms that an intervention acts on, under one (p, candidates) graph."""
+        return (
+            self.targets
+            | (self._at_all_lags(acts_on) != LEVEL) @ parents[:, : self.study.columns.plain].T
+        )
+
+    def shifts(self, acts_on: np.ndarray, parents: np.ndarray) -> np.ndarray:
         """(m, p, SHIFTS) all that stand out from sampling error, however small."""
-        fitted, moments = self._fitted_finely(activity, parents), self.moments
+        fitted, moments = self._fitted_finely(acts_on, parents), self.moments
         found, size = _as_shifts(fitted), len(parents)
         # A clamp cuts every cause and takes away the noise.
         clamped = ~moments.varying[:, :size] & moments.varying[:, :size].any(axis=0)
@@ -96,36 +125,37 @@ class Conditions:
         found[:, :, 2] |= clamped
         usual = np.median(fitted["variance"], axis=1, keepdims=True)
         evidence = self.study.rows * fitted["offset"] ** 2 / np.maximum(fitted["spread"], usual)
-        moved = (evidence > fitted["shift_price"]) & ~fitted["free_intercept"]
-        found[:, :, 1] |= (found[:, :, 0] | clamped) & moved.T
+        moved = evidence > fitted["price_of_intercept"]
+        found[:, :, 1] |= clamped & moved.T
         family = parents[:, : moments.lacking.shape[1]] | np.eye(
             size, moments.lacking.shape[1], dtype=bool
         )
         found[moments.lacking @ family.T] = False
+        # What a target's activity does to its effects is no shift of theirs.
+        found[(fitted["expected"] & ~fitted["targeted"]).T, 1] = False
         return found
 
-    def weighted_by_scatter(self, activity: np.ndarray, parents: np.ndarray) -> Conditions:
+    def weighted_by_scatter(self, acts_on: np.ndarray, parents: np.ndarray) -> Conditions:
         """Where every mechanism differs a little, counting shifts would count noise.
 
         The weights make the largest of the ordinary differences worth one shift's price, and
         leave the large ones standing.
         """
-        fitted = self._fitted_finely(activity, parents)
+        fitted = self._fitted_finely(acts_on, parents)
         sizes = parents[:, :-1].sum(axis=1)
-        misfits = np.sort(np.hstack(list(map(self._misfits, fitted, sizes))))
-        count = misfits.shape[1]
-        if not count:
-            return self
-        # A standard error either side of the median: clean data are left alone, and others err low.
-        place = int((count - np.sqrt(count)) / 2)
-        low, high = misfits[:, place], misfits[:, -1 - place]
-        harmless = self.price_off_target / self.largest_by_chance
-        of_means, of_covariances = (harmless / np.where(low > harmless, high, harmless)).tolist()
-        return replace(self, weight_of_means=of_means, weight_of_covariances=of_covariances)
+        by_variable = list(map(self._misfits, fitted, sizes))
+        in_means = self.price_off_target / self.largest_by_chance
+        in_spreads = np.median(self.price_of_spread) / self.largest_by_chance
+        of_means, of_spreads = map(_scatter, np.hstack(by_variable), (in_means, in_spreads))
+        # One variable may scatter clearly more than the rest, as when its sensor drifts.
+        own = np.array([_scatter(misfits[0], of_means) for misfits in by_variable])
+        return replace(
+            self, weight_of_means=in_means / own, weight_of_covariances=in_spreads / of_spreads
+        )
 
     def _misfits(self, blocks: np.ndarray, size: int) -> np.ndarray:
         """(2, k) of the intercept, and of slopes and variance, over the median that chance gives."""
-        ordinary = blocks["untouched"] & ~blocks["free_intercept"] & (blocks["rows"] > size + 2)
+        ordinary = blocks["yardstick"] & (blocks["rows"] > size + 2)
         blocks = blocks[ordinary & ~self.moments.lacking.any(axis=1)]
         if len(blocks) < 2:
             return np.empty((2, 0))
@@ -136,32 +166,33 @@ class Conditions:
         by_chance = chdtri([[1], [size + 1]], 0.5)
         return np.sort(rows * np.array([means, others]) / by_chance)[:, 1:]  # one is the yardstick
 
-    def _fitted_finely(self, activity: np.ndarray, parents: np.ndarray) -> np.ndarray:
+    def _fitted_finely(self, acts_on: np.ndarray, parents: np.ndarray) -> np.ndarray:
         """(p, m) MECHANISM, unweighted, and with every shift at the least price that chance allows."""
         prices = self.price_of_number + self.largest_by_chance
-        mechanisms = self._mechanisms(prices[:, None], self.price_of_number)
-        moments = self.moments
-        sharing = Sharing.of(
-            moments.means, moments.covariances, self._at_all_lags(activity), mechanisms, 1.0
-        )
+        mechanisms = self._mechanisms(prices, prices, prices)
+        sharing = Sharing.of(self.moments, self._at_all_lags(acts_on), mechanisms, 1.0)
         _fit(sharing, np.arange(len(parents)), parents)
         return sharing.mechanisms
 
-    def _mechanisms(self, shift_prices: np.ndarray, slope_prices: np.ndarray) -> np.ndarray:
+    def _mechanisms(
+        self, if_expected: np.ndarray, of_intercept: np.ndarray, of_spread: np.ndarray
+    ) -> np.ndarray:
         size = self.study.variables
-        varying, lacking = self.moments.varying[:, :size], self.moments.lacking[:, :size]
+        varying, lacking = self.moments.varying[:, :size].T, self.moments.lacking[:, :size].T
         # Rows in which a variable is clamped say nothing of its causes.
-        counted = varying | (lacking & varying.any(axis=0))
-        untouched = counted & ~self.targets
+        counted = varying | (lacking & varying.any(axis=1, keepdims=True))
         mechanisms = np.zeros(counted.shape, MECHANISM)
-        mechanisms["rows"] = counted * self.study.rows[:, None]
-        # If it was acted on everywhere, the usual condition is the yardstick.
-        mechanisms["untouched"] = np.where(untouched.any(axis=0), untouched, counted)
-        mechanisms["shift_price"], mechanisms["slope_price"] = shift_prices, slope_prices[:, None]
-        return mechanisms.T
+        mechanisms["rows"], mechanisms["targeted"] = counted * self.study.rows, self.targets.T
+        mechanisms["price_if_expected"], mechanisms["price_of_intercept"] = (
+            if_expected,
+            of_intercept,
+        )
+        mechanisms["price_of_spread"] = of_spread
+        mechanisms["weight_of_mean"] = 1.0
+        return mechanisms
 
-    def _at_all_lags(self, activity: np.ndarray) -> np.ndarray:
-        return np.tile(activity, self.study.columns.lags + 1)
+    def _at_all_lags(self, acts_on: np.ndarray) -> np.ndarray:
+        return np.tile(acts_on, self.study.columns.lags + 1)
 
 
 def _fit(sharing: Sharing, effects: np.ndarray, parents: np.ndarray) -> np.ndarray:
@@ -172,5 +203,10 @@ def _fit(sharing: Sharing, effects: np.ndarray, parents: np.ndarray) -> np.ndarr
 
 def _as_shifts(mechanisms: np.ndarray) -> np.ndarray:
     found = mechanisms["state"].T[:, :, None] & np.array([SLOPES, INTERCEPT, VARIANCE]) > 0
-    found[:, :, 1] &= ~mechanisms["free_intercept"].T
     return found & (mechanisms["rows"].T > 0)[:, :, None]
+
+
+def _scatter(misfits: np.ndarray, least: float) -> float:
+    """Their median, erring high by a standard error; or `least`, unless they clearly exceed it."""
+    place, ranked = int((len(misfits) - np.sqrt(len(misfits))) / 2), np.sort(misfits)
+    return float(ranked[-1 - place]) if len(ranked) and ranked[place] > least else least

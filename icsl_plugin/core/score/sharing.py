@@ -11,6 +11,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ..compiled import inlined, inner, kernel, merged
+from ..model.graphs import BLOCKED, LEVEL
+from ..model.moments import Moments
 
 SLOPES, INTERCEPT, VARIANCE = 1, 2, 4  # the bits of what a block has of its own
 _EXACT = 1e-9  # of a typical variance: less than this is left by rounding alone
@@ -20,14 +22,17 @@ _SETTLED = 0.05  # a smaller gain in -2 log likelihood decides nothing
 # are all there is, as for a dose.
 _TRACE = 1e-5
 
-# One mechanism in one block. The first four fields are given, and the rest are fitted.
+# One mechanism in one block. The first six fields are given, and the rest are fitted.
 MECHANISM = np.dtype(
     [
         ("rows", float),  # effective ones; 0 if the variable is clamped
-        ("untouched", bool),  # nobody acted on it, so it helps to set the shared values
-        ("shift_price", float),  # for slopes, an intercept or a variance of its own
-        ("slope_price", float),  # more for each slope after the first
-        ("free_intercept", bool),  # an intervention sets what a parent does
+        ("targeted", bool),  # an intervention acts on the variable itself
+        ("price_if_expected", float),  # of each number that it has of its own
+        ("price_of_intercept", float),  # of its own, if nobody aimed for that
+        ("price_of_spread", float),  # likewise of slopes, or of a variance
+        ("weight_of_mean", float),  # against the block's covariances
+        ("expected", bool),  # it is targeted, or an intervention sets what a parent does
+        ("yardstick", bool),  # it helps to set the shared values
         ("own_variance", float),  # what the block's own regression would leave of new rows
         ("offset", float),  # the mean of the residuals about the shared line
         ("spread", float),  # and their variance
@@ -43,7 +48,7 @@ class Sharing(NamedTuple):
 
     means: np.ndarray  # (m, w)
     covariances: np.ndarray  # (m, w, w)
-    activity: np.ndarray  # (m, w) bool: the column says nothing of what its variable does
+    acts_on: np.ndarray  # (m, w) what an intervention does to each column's variable
     mechanisms: np.ndarray  # (p, m) MECHANISM
     weight: float  # of the differences between the blocks, against the evidence within them
     family: np.ndarray  # (w,) space for the parents and then the effect
@@ -52,20 +57,23 @@ class Sharing(NamedTuple):
 
     @classmethod
     def of(
-        cls,
-        means: np.ndarray,
-        covariances: np.ndarray,
-        activity: np.ndarray,
-        mechanisms: np.ndarray,
-        weight: float,
+        cls, moments: Moments, acts_on: np.ndarray, mechanisms: np.ndarray, weight: float
     ) -> Sharing:
-        count, width = means.shape
-        space = np.empty(width, np.int64), np.empty((width, width)), np.empty((2, max(count, width)))
-        return cls(means, covariances, activity, mechanisms.copy(), weight, *space)
+        count, width = moments.means.shape
+        space = (
+            np.empty(width, np.int64),
+            np.empty((width, width)),
+            np.empty((2, max(count, width))),
+        )
+        return cls(moments.means, moments.covariances, acts_on, mechanisms.copy(), weight, *space)
 
 
+_NONE = np.empty((0, 0), dtype=bool)
 NOT_SHARED = Sharing.of(
-    np.empty((0, 0)), np.empty((0, 0, 0)), np.empty((0, 0), bool), np.empty((0, 0), MECHANISM), 1.0
+    Moments(np.empty((0, 0)), np.empty((0, 0, 0)), _NONE, _NONE),
+    _NONE.astype(np.int8),
+    np.empty((0, 0), MECHANISM),
+    1.0,
 )
 
 
@@ -80,6 +88,7 @@ def shared_cost(sharing: Sharing, effect: int, parents: np.ndarray) -> float:
     family = sharing.family[: size + 1]
     family[size] = effect
 
+    _expect_shifts(sharing, blocks, family[:size])
     apart = _fit_own_lines(sharing, blocks, family)
     cost = variance = np.inf
     for turn in range(_MOST_ROUNDS):
@@ -107,14 +116,25 @@ def shared_costs(
 
 
 @merged
+def _expect_shifts(sharing: Sharing, blocks: np.ndarray, parents: np.ndarray) -> None:
+    any_untouched = False
+    for c in range(len(blocks)):
+        blocks[c].expected = blocks[c].targeted
+        for parent in parents:
+            blocks[c].expected |= sharing.acts_on[c, parent] != LEVEL
+        any_untouched |= blocks[c].rows > 0 and not blocks[c].expected
+    # If it was acted on everywhere, the usual condition is the yardstick.
+    for c in range(len(blocks)):
+        blocks[c].yardstick = blocks[c].rows > 0 and not (any_untouched and blocks[c].expected)
+
+
+@merged
 def _fit_own_lines(sharing: Sharing, blocks: np.ndarray, family: np.ndarray) -> float:
     """Prepare the blocks, and return their cost if they shared nothing and paid nothing."""
     size, gram, apart = len(family) - 1, sharing.pooled, 0.0
     for c in range(len(blocks)):
         block = blocks[c]
-        block.free_intercept = False
         for a in range(size + 1):
-            block.free_intercept |= a < size and sharing.activity[c, family[a]]
             for b in range(a, size + 1):
                 gram[a, b] = sharing.covariances[c, family[a], family[b]]
         if block.rows - size >= 3:
@@ -174,17 +194,17 @@ def _fit_shared_line(sharing: Sharing, blocks: np.ndarray, family: np.ndarray) -
 @inlined
 def _weights(block: np.record) -> tuple[float, float]:
     """What the block's covariances, and its means, count for in the shared line."""
-    follows = block.untouched and not block.state & SLOPES
-    within = follows * block.rows / block.variance
-    return within, within * (_TRACE if block.state & INTERCEPT else 1.0)
+    precision = block.yardstick * block.rows / block.variance
+    between = _TRACE if block.state & INTERCEPT else block.weight_of_mean
+    return 0.0 if block.state & SLOPES else precision, between * precision
 
 
 @inlined
 def _covariance(sharing: Sharing, c: int, family: np.ndarray, a: int, b: int) -> float:
-    """A parent whose activity is set is a constant to its effects, whatever its level does."""
-    effect, first, second = family[len(family) - 1], family[a], family[b]
-    constant = sharing.activity[c, first] and first != effect
-    constant |= sharing.activity[c, second] and second != effect
+    """A parent that is blocked is a constant to its effects, whatever its level does."""
+    last, first, second = len(family) - 1, family[a], family[b]
+    constant = a < last and sharing.acts_on[c, first] == BLOCKED
+    constant |= b < last and sharing.acts_on[c, second] == BLOCKED
     return 0.0 if constant else sharing.covariances[c, first, second]
 
 
@@ -195,12 +215,12 @@ def _set_aside_other_slopes(sharing: Sharing, blocks: np.ndarray) -> bool:
     for c in range(len(blocks)):
         excess[c] = blocks[c].spread / blocks[c].own_variance - 1
         misfit = sharing.weight * blocks[c].rows * excess[c]
-        needed |= blocks[c].untouched and misfit > blocks[c].shift_price
+        needed |= blocks[c].yardstick and misfit > blocks[c].price_of_spread
     if needed:
         limit = _typical(blocks, excess) + 1e-9
         for c in range(len(blocks)):
             if excess[c] > limit:
-                blocks[c].state = SLOPES
+                blocks[c].state |= SLOPES
     return needed
 
 
@@ -220,7 +240,7 @@ def _centre_on_typical(sharing: Sharing, blocks: np.ndarray) -> float:
 def _shared_variance(blocks: np.ndarray, otherwise: float) -> float:
     squares = rows = 0.0
     for c in range(len(blocks)):
-        if blocks[c].untouched and not blocks[c].state & VARIANCE:
+        if blocks[c].yardstick and not blocks[c].state & VARIANCE:
             squares += blocks[c].rows * _mean_square(blocks[c], blocks[c].state)
             rows += blocks[c].rows
     return squares / rows if rows else otherwise
@@ -228,9 +248,9 @@ def _shared_variance(blocks: np.ndarray, otherwise: float) -> float:
 
 @inlined
 def _mean_square(block: np.record, state: int) -> float:
-    if state & SLOPES:
-        return block.own_variance
-    return block.spread if state & INTERCEPT else block.spread + block.offset**2
+    """Slopes of its own turn the line about the block's mean, so the origin does not matter."""
+    spread = block.own_variance if state & SLOPES else block.spread
+    return spread if state & INTERCEPT else spread + block.weight_of_mean * block.offset**2
 
 
 @merged
@@ -239,18 +259,22 @@ def _choose_states(blocks: np.ndarray, size: int, shared: float, weight: float) 
     total, log_shared = 0.0, np.log(shared)
     for c in range(len(blocks)):
         block, best = blocks[c], np.inf
-        shift = block.shift_price / weight
-        # Slopes of its own bring an intercept of its own, or the origin would matter.
-        intercept = 0.0 if block.free_intercept else shift
-        slopes = intercept + shift + (size - 1) * block.slope_price / weight if size else np.inf
-        for state, price in ((INTERCEPT, intercept), (0, 0.0), (SLOPES, slopes)):
-            square = _mean_square(block, state)
+        intercept = (
+            block.price_if_expected if block.expected else block.price_of_intercept
+        ) / weight
+        shift = (block.price_if_expected if block.targeted else block.price_of_spread) / weight
+        slopes = shift + (size - 1) * block.price_if_expected / weight if size else np.inf
+        for state in range(SLOPES + INTERCEPT + 1):
+            price = (slopes if state & SLOPES else 0.0) + (intercept if state & INTERCEPT else 0.0)
+            spread, square = _mean_square(block, state | INTERCEPT), _mean_square(block, state)
             cost, variance = block.rows * (log_shared + square / shared) + price, shared
             # A bound on what a variance of its own could gain, which spares most logarithms.
-            if block.rows * (square / shared + shared / square - 2) > shift:
-                apart = block.rows * (np.log(square) + 1) + price + shift
+            if block.rows * (spread / shared + shared / spread - 2) > shift:
+                # The offset stays out of that variance, which would be a cheap way to move a mean.
+                offset = (square - spread) / shared
+                apart = block.rows * (np.log(spread) + 1 + offset) + price + shift
                 if apart < cost:
-                    state, cost, variance = state | VARIANCE, apart, square
+                    state, cost, variance = state | VARIANCE, apart, spread
             if cost < best:
                 best, block.state, block.variance = cost, state, variance
         total += best
@@ -279,8 +303,8 @@ def _typical(blocks: np.ndarray, values: np.ndarray) -> float:
         distance = 0.0
         for other in range(len(blocks)):
             block = blocks[other]
-            counts = block.untouched * (_TRACE if block.free_intercept else 1.0)
-            distance += counts * block.rows * block.shift_price * abs(values[c] - values[other])
-        if blocks[c].untouched and distance < least * (1 - 1e-9):
+            counts = block.yardstick * block.rows * block.price_of_intercept
+            distance += counts * abs(values[c] - values[other])
+        if blocks[c].yardstick and distance < least * (1 - 1e-9):
             best, least = values[c], distance
     return best

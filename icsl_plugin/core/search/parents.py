@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..compiled import inlined, inner, merged
+from ..model.graphs import LEVEL
 from ..model.study import Study
 from ..score.cost import Cost, compiled_crowding, fit_cost, gaussian_cost, shape_cost
 from ..score.price import FORBIDDEN, REQUIRED
@@ -220,7 +221,10 @@ def _shows_in_means(cost: Cost, column: int) -> bool:
     """Whether some block holds the column, or what it does, at a constant."""
     found = False
     for block in range(len(cost.sharing.means) * (column < cost.sharing.means.shape[1])):
-        found |= cost.sharing.activity[block, column] or cost.blocks.variances[block, column] < 1e-6
+        found |= (
+            cost.sharing.acts_on[block, column] != LEVEL
+            or cost.blocks.variances[block, column] < 1e-6
+        )
     return found
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from ..evidence.rule import mark
+from ..model.graphs import LEVEL
 from ..model.study import Study
 from ..types import Solution
 from .acyclic import search_acyclic
@@ -50,7 +51,7 @@ def solve(study: Study) -> Solution:
     )
     if score.conditions and graphs.levels:
         shifts = score.conditions.shifts(
-            graphs.activity, np.pad(graphs.levels.edges[0], ((0, 0), (0, 1)))
+            graphs.acts_on, np.pad(graphs.levels.edges[0], ((0, 0), (0, 1)))
         )
     return Solution(
         study.options.method,
@@ -69,5 +70,5 @@ def solve(study: Study) -> Solution:
         stimulus=environment.stimulus if environment else None,
         hidden_loadings=graphs.strengths[:, :, graphs.study.columns.observed :],
         shifts=shifts,
-        activities=graphs.activity if score.conditions else None,
+        activities=graphs.acts_on != LEVEL if score.conditions else None,
     )

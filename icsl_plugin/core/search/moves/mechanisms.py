@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 
 from ...dags import causal_order, rerooted
+from ...evidence.intervention import shown_within
 from ...model.blocks import Blocks
-from ...model.graphs import Graphs, Levels
+from ...model.graphs import ACTIVITY, BLOCKED, LEVEL, Graphs, Levels
 from ...model.moments import Moments
 from ...model.study import Study
 from ...score.conditions import Conditions
@@ -40,7 +42,7 @@ def started_as_experiment(study: Study) -> Search | None:
     study.runtime.stage("shared mechanisms")
     score = Score.first(study)
     stacked = population_graph(study, score)[0]
-    on_levels = np.zeros((study.count, study.variables), dtype=bool)
+    on_levels = np.full((study.count, study.variables), LEVEL, dtype=np.int8)
     conditions = Conditions.of(study, moments)
     score = replace(score.assuming_no_noise(), conditions=conditions)
     found = _shared_graph(study, score, on_levels, [(stacked.orders, stacked.parents)])
@@ -49,18 +51,21 @@ def started_as_experiment(study: Study) -> Search | None:
         or shifts_propagate(moments, study.rows, conditions.shifts(on_levels, found.parents[0]))
     ):
         return None
-    score = replace(score, conditions=conditions.weighted_by_scatter(on_levels, found.parents[0]))
-    score = score.with_shapes_of(_with_graph(study, found))
+    conditions = conditions.weighted_by_scatter(on_levels, found.parents[0])
+    score = replace(score, conditions=conditions)
+    # Slopes that scatter between conditions do so between rows too, and that imitates shapes.
+    if conditions.weight_of_covariances == 1:
+        score = score.with_shapes_of(_with_graph(study, found))
     found = _shared_graph(study, score, on_levels, [(found.orders, found.parents)])
     return Search(_as_state(study, score, on_levels, found))
 
 
 def _shared_graph(
-    study: Study, score: Score, activity: np.ndarray, starts: list[Start], passes: int | None = None
+    study: Study, score: Score, acts_on: np.ndarray, starts: list[Start], passes: int | None = None
 ) -> Found:
     """The order search, over all conditions at once. By default it goes on until it rests."""
     assert score.conditions is not None
-    sharing, everyone = score.conditions.sharing(activity), np.arange(study.count)[None]
+    sharing, everyone = score.conditions.sharing(acts_on), np.arange(study.count)[None]
     cost = Cost.of(
         study, Blocks.of(study, _ALL), score.shapes, together=study.count, sharing=sharing
     )
@@ -70,7 +75,8 @@ def _shared_graph(
     found = best_graphs(study, cost, everyone, prices, starts)
     # An intervention may call for a whole chain to turn, in steps that each gain nothing.
     for _ in range(study.variables):
-        starts = list(_equivalent_starts(study, found))
+        orders = rerooted(found.parents[0, :, : study.variables], found.orders[0])
+        starts = [_in_order(study, found, order.argsort()) for order in orders]
         best = best_graphs(study, cost, everyone, prices, starts, passes=0) if starts else found
         if best.scores[0] > found.scores[0] - TUNING.least_gain:
             break
@@ -84,13 +90,11 @@ def _prices(study: Study, score: Score) -> np.ndarray:
     return prices
 
 
-def _equivalent_starts(study: Study, found: Found) -> Iterator[Start]:
-    """For each variable that could be a root, a Markov equivalent graph in which it is one."""
-    size, precedes = study.variables, study.constraints.precedes
-    for order in rerooted(found.parents[0, :, :size], found.orders[0]):
-        parents = found.parents.copy()
-        parents[0, :, :size] |= found.parents[0, :, :size].T  # the order will pick the direction
-        yield causal_order(precedes, np.argsort(order))[None], parents
+def _in_order(study: Study, found: Found, places: np.ndarray) -> Start:
+    """The same pairs, directed by other places in the order as far as the knowledge allows."""
+    parents, size = found.parents.copy(), study.variables
+    parents[0, :, :size] |= found.parents[0, :, :size].T
+    return causal_order(study.constraints.precedes, places)[None], parents
 
 
 def _with_graph(study: Study, found: Found) -> Graphs:
@@ -100,18 +104,19 @@ def _with_graph(study: Study, found: Found) -> Graphs:
     return graphs
 
 
-def _as_state(study: Study, score: Score, activity: np.ndarray, found: Found) -> State:
+def _as_state(study: Study, score: Score, acts_on: np.ndarray, found: Found) -> State:
     """Every condition has the shared graph, except where its mechanism has shifted."""
     assert score.conditions is not None
     graphs, (shared,) = _with_graph(study, found), found.parents
-    graphs.activity = activity
+    graphs.acts_on = acts_on
     # The score counts each condition's own fit, so the group's charge is for the rest.
     own_fits = study.rows @ np.log(_without_environment(graphs).unexplained).sum(axis=1)
-    misfit = score.conditions.costs(activity, np.arange(study.variables), shared).sum() - own_fits
+    misfit = score.conditions.costs(acts_on, np.arange(study.variables), shared).sum() - own_fits
     edges = shared[None, :, :-1]
     # A condition that cuts an edge is spared its strength.
     having = edges * score.prior.strength(study.rows.mean())
     charge = misfit + _prices(study, score)[0, shared].sum() - (having * graphs.edges).sum()
+    charge += np.count_nonzero(acts_on) * score.conditions.price_of_activity
     rates = score.prior.rates[None] * np.exp(-TUNING.surcharge / 2)
     graphs.levels = Levels(np.zeros(study.count, int), edges, having, 0 * having, rates, charge)
     _free_shifted_mechanisms(graphs, score, shared)
@@ -128,12 +133,18 @@ def _without_environment(graphs: Graphs) -> Graphs:
 def _free_shifted_mechanisms(graphs: Graphs, score: Score, shared: np.ndarray) -> None:
     """They choose their own parents, within the shared order."""
     assert score.conditions is not None
-    study, shifts = graphs.study, score.conditions.shifts_that_count(graphs.activity, shared)
+    study, shifts = graphs.study, score.conditions.shifts_that_count(graphs.acts_on, shared)
     # A shifted intercept alone leaves the parents as they are.
     free = np.delete(shifts, SHIFTS.index("intercept"), axis=2).any(axis=2)
-    free |= score.conditions.targets | graphs.activity @ shared[:, : study.variables].T
+    free |= score.conditions.expected_shifts(graphs.acts_on, shared)
     prices = score.prices(graphs, _ALL)
-    fixed = np.where(graphs.edges, REQUIRED, FORBIDDEN)
+    # An edge that a few conditions have paid for is theirs alone, unless an activity stands behind it.
+    of_a_few = (
+        graphs.edges
+        & ~shown_within(graphs)
+        & ~(graphs.acts_on != LEVEL).any(axis=0)[np.arange(study.width) % study.variables]
+    )
+    fixed = np.where(of_a_few, prices[:, :, :-1], np.where(graphs.edges, REQUIRED, FORBIDDEN))
     prices[:, :, :-1] = np.where(free[:, :, None], prices[:, :, :-1], fixed)
     cost, each_alone = Cost.of(study, graphs.blocks(_ALL)[0]), np.arange(study.count)[:, None]
     starts = [(graphs.orders, graphs.parents)]
@@ -150,17 +161,30 @@ def _has_targets(search: Search) -> bool:
     return search.score.conditions is not None and bool(search.score.conditions.targets.any())
 
 
-def _other_accounts_of_targets(search: Search) -> Iterator[State]:
-    """For one target at a time: its activity is set and not its level, or the other way round."""
-    study, score = search.graphs.study, search.score
+def _with_activities(search: Search) -> Iterator[State]:
+    """Let each target's activity be set in place of its level, or the reverse, where that gains."""
+    study, score, acts_on = search.graphs.study, search.score, search.graphs.acts_on
     assert score.conditions is not None
-    for condition, target in np.argwhere(score.conditions.targets):
-        activity, start = search.graphs.activity.copy(), _present_graph(search.graphs)
-        shifts = score.conditions.shifts_that_count(activity, start[1][0])[condition]
-        # Where the rest follows the target's level, there is nothing to explain.
-        if activity[condition, target] or shifts[~score.conditions.targets[condition]].any():
-            activity[condition, target] ^= True
-            yield _as_state(study, score, activity, _shared_graph(study, score, activity, [start]))
+    gaussian, start = replace(score, shapes=None), _present_graph(search.graphs)
+    best = _shared_graph(study, gaussian, acts_on, [start], passes=0)
+    targets = np.argwhere(score.conditions.targets)
+    for (condition, target), way in product(targets, (LEVEL, ACTIVITY, BLOCKED)):
+        if acts_on[condition, target] == way:
+            continue
+        trial, starts = acts_on.copy(), [(best.orders, best.parents)]
+        trial[condition, target] = way
+        # Whatever the intervention moves could be the target's effect, if the target came first.
+        places = np.where(np.arange(study.variables) == target, -1, best.orders[0].argsort())
+        starts.append(_in_order(study, best, places))
+        found = _shared_graph(study, gaussian, trial, starts, passes=0)
+        extra = (
+            np.count_nonzero(trial) - np.count_nonzero(acts_on)
+        ) * score.conditions.price_of_activity
+        if found.scores[0] + extra < best.scores[0]:
+            best, acts_on = found, trial
+    if acts_on is not search.graphs.acts_on:
+        found = _shared_graph(study, score, acts_on, [(best.orders, best.parents)])
+        yield _as_state(study, score, acts_on, found)
 
 
 def _has_environment(search: Search) -> bool:
@@ -169,17 +193,17 @@ def _has_environment(search: Search) -> bool:
 
 def _as_the_environment_says(search: Search) -> Iterator[State]:
     """The shared graph's own search does not see the environment. That of individuals does."""
-    study, activity = search.graphs.study, search.graphs.activity
+    study, acts_on = search.graphs.study, search.graphs.acts_on
     alone = search_acyclic(study, search.depth + 1).graphs
     typical = np.abs(alone.edges - alone.edges.mean(axis=0)).sum(axis=(1, 2)).argmin()
     start = alone.orders[typical, None], alone.parents[typical, None]
-    found = _shared_graph(study, search.score, activity, [start], passes=0)
-    yield _as_state(study, search.score, activity, found._replace(rested=np.ones(1, bool)))
+    found = _shared_graph(study, search.score, acts_on, [start], passes=0)
+    yield _as_state(study, search.score, acts_on, found._replace(rested=np.ones(1, bool)))
 
 
 FOLLOW_THE_ENVIRONMENT = Move(
     "following the environment", _has_environment, _as_the_environment_says
 )
 SET_ACTIVITIES = Move(
-    "activity or level", _has_targets, _other_accounts_of_targets, TUNING.decisive, 2
+    "activity or level", _has_targets, _with_activities, rounds=TUNING.most_rounds
 )
