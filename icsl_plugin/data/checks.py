@@ -99,13 +99,22 @@ def _adjusted(recording: Recording, rows: np.ndarray) -> tuple[np.ndarray, int]:
     """These rows less their offsets and confounds, and how many rows that costs beyond one."""
     values = recording.values[rows] / 2 - recording.values[rows[0]] / 2  # exact near an offset
     runs = np.zeros(len(rows)) if recording.runs is None else recording.runs[rows]
-    nuisance = 1.0 * (runs[:, None] == np.unique(runs))
-    if recording.confounds is not None:
-        confounds = recording.confounds[rows] - recording.confounds[rows[0]]
-        largest = np.abs(confounds).max(axis=0)
-        nuisance = np.hstack([nuisance, confounds[:, largest > 0] / largest[largest > 0]])
-    weights, _, rank, _ = np.linalg.lstsq(nuisance, values, rcond=1e-10)
-    return values - nuisance @ weights, int(rank) - 1
+    _, runs, lengths = np.unique(runs, return_inverse=True, return_counts=True)
+
+    def less_offsets(columns: np.ndarray) -> np.ndarray:
+        offsets = np.zeros((len(lengths), columns.shape[1]))
+        np.add.at(offsets, runs, columns / lengths[runs, None])
+        return columns - offsets[runs]
+
+    values, spent = less_offsets(values), len(lengths) - 1
+    if recording.confounds is None:
+        return values, spent
+    confounds = recording.confounds[rows] - recording.confounds[rows[0]]
+    largest = np.abs(confounds).max(axis=0)
+    confounds = less_offsets(confounds[:, largest > 0] / largest[largest > 0])
+    basis, sizes, _ = np.linalg.svd(confounds, full_matrices=False)
+    basis = basis[:, sizes > 1e-10 * np.sqrt(len(rows))]
+    return values - basis @ (basis.T @ values), spent + basis.shape[1]
 
 
 def _usable_rows(

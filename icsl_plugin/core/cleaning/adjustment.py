@@ -5,14 +5,17 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from numpy.polynomial.legendre import legvander
+from scipy.sparse import csr_array
 
 from ..model.design import common_columns, make_design
 from ..types import Recording
 
 _ROUNDING = 1e-9  # relative sizes below this are what is left of an exact dependence
+_ROUNDED_SQUARE = 1e-13  # the same for sums of squares, which keep half the digits
 _ROWS_PER_DEGREE = 10  # a short run gets a lower polynomial, so that it keeps most of its rows
 _OWN_PART = 0.1  # a regressor with less than this outside the given columns is left to them
 _STEPS_TO_BE_SORTED = 8  # fewer rows may rise throughout by chance
@@ -37,7 +40,10 @@ class Adjuster:
     def runs(self) -> list[np.ndarray]:
         """The complete rows of each run."""
         rows, runs = np.flatnonzero(self.present), self.recording.runs
-        return [rows] if runs is None else [rows[runs[rows] == r] for r in np.unique(runs[rows])]
+        if runs is None:
+            return [rows]
+        rows = rows[np.argsort(runs[rows], kind="stable")]
+        return np.split(rows, np.flatnonzero(np.diff(runs[rows])) + 1)
 
     @cached_property
     def varying(self) -> np.ndarray:
@@ -61,43 +67,84 @@ class Adjuster:
     def adjusted(self, kept: np.ndarray, degree: int) -> tuple[np.ndarray, int]:
         """The table less its nuisance, NaN outside `kept`, and how many regressors that took."""
         table = np.where(kept[:, None], self.recording.values, np.nan)
-        nuisance = self._nuisance(degree)
-        if not nuisance.size:
+        if not self._has_nuisance(degree):
             return table, 0
         values = table[np.ix_(kept, self.measured)]
         mean = values.mean(axis=0)
-        basis = _orthonormal(nuisance, kept)[kept]
+        nuisance = self._basis(kept, degree, self._confounds).on(kept)
         given = _orthonormal(self.recording.values[:, self.given], kept)[kept]
-        left, sizes, right = np.linalg.svd(basis - given @ (given.T @ basis), full_matrices=False)
+        # Only these few directions of the nuisance overlap with the given columns.
+        shared, cosines, _ = np.linalg.svd(nuisance.fit(given), full_matrices=False)
+        shared = shared[:, cosines > _ROUNDING]
+        own_parts = shared - given @ (given.T @ shared)
+        sizes = np.linalg.norm(own_parts, axis=0)
         own = sizes > _OWN_PART
-        slopes = (right[own].T / sizes[own]) @ (left[:, own].T @ (values - mean))
-        rest = values - mean - basis @ slopes
+        rest = values - mean
+        slopes = (own_parts[:, own] / sizes[own] ** 2).T @ rest
+        rest -= nuisance.fit(rest) - shared @ (shared.T @ rest) + shared[:, own] @ slopes
         # Standardising would blow up what rounding leaves of a column that is all nuisance.
         rest[:, np.ptp(rest, axis=0) <= _ROUNDING * np.ptp(values, axis=0)] = 0.0
         table[np.ix_(kept, self.measured)] = mean + rest
-        return table, int(own.sum())
+        return table, nuisance.rank - 1 - int((~own).sum())
 
     def unexplained(self, fitted: np.ndarray, degree: int) -> np.ndarray:
         """Every row's measured columns less the nuisance and given columns, fitted on some rows."""
         values = self.recording.values.compress(self.measured, axis=1)
         values -= values.compress(fitted, axis=0).sum(axis=0) / np.count_nonzero(fitted)
         given = self.recording.values.compress(self.given, axis=1)
-        regressors = np.concatenate([self._nuisance(degree), given], axis=1)
-        if not regressors.size:
+        if not (self._has_nuisance(degree) or given.size):
             return values
-        basis = _orthonormal(regressors, fitted)
-        rest = values - basis @ (basis[fitted].T @ values[fitted])
+        basis = self._basis(fitted, degree, np.hstack([self._confounds, given]))
+        rest = values - basis.fit(np.where(fitted[:, None], values, 0.0))
         return rest * (np.ptp(rest[fitted], axis=0) > _ROUNDING * np.ptp(values[fitted], axis=0))
 
-    def _nuisance(self, degree: int) -> np.ndarray:
-        count, confounds = len(self.present), self.recording.confounds
-        blocks = [np.zeros((count, 0)) if confounds is None else confounds]
-        for rows in self.runs if degree or len(self.runs) > 1 else ():
-            # A line through two rows would leave nothing of them.
-            highest = min(degree, max(len(rows) // _ROWS_PER_DEGREE, int(len(rows) > 2)))
-            blocks.append(np.zeros((count, highest + 1)))
-            blocks[-1][rows] = polynomials(rows, highest)
-        return np.concatenate(blocks, axis=1)
+    @property
+    def _confounds(self) -> np.ndarray:
+        confounds = self.recording.confounds
+        return np.zeros((len(self.present), 0)) if confounds is None else confounds
+
+    def _has_nuisance(self, degree: int) -> bool:
+        return bool(degree or len(self.runs) > 1 or self._confounds.size)
+
+    def _basis(self, fitted: np.ndarray, degree: int, regressors: np.ndarray) -> _Basis:
+        """Of each run's offset and trend, and of `regressors` that span all runs."""
+        rows, lengths = np.concatenate(self.runs), np.array(list(map(len, self.runs)))
+        run, starts = np.repeat(np.arange(len(lengths)), lengths), lengths.cumsum() - lengths
+        first, last = rows[starts][run], rows[starts + lengths - 1][run]
+        trends = legvander(2 * (rows - first) / np.maximum(last - first, 1) - 1, degree)
+        # A line through two rows would leave nothing of them.
+        highest = np.maximum(lengths // _ROWS_PER_DEGREE, lengths > 2)
+        trends *= np.arange(degree + 1) <= highest[run, None]
+        used = trends * fitted[rows, None]
+        squares, axes = np.linalg.eigh(np.add.reduceat(used[:, :, None] * used[:, None], starts))
+        independent = squares > _ROUNDED_SQUARE * squares[:, -1:]
+        axes = axes / np.sqrt(np.where(independent, squares, np.inf))[:, None]
+        trends = np.einsum("tk,tkl->tl", trends, axes[run])
+        columns = np.arange(independent.size).reshape(independent.shape)[run]
+        cells = np.repeat(rows, degree + 1), columns.ravel()
+        by_run = csr_array((trends.ravel(), cells), shape=(len(fitted), independent.size))
+
+        across = np.where(self.present[:, None], _orthonormal(regressors, fitted), 0.0)
+        across -= by_run @ (by_run.T @ (across * fitted[:, None]))
+        _, sizes, right = np.linalg.svd(across[fitted], full_matrices=False)
+        new = sizes**2 > _ROUNDED_SQUARE
+        across = across @ (right[new].T / sizes[new])
+        return _Basis(by_run, across, int(independent.sum() + new.sum()))
+
+
+class _Basis(NamedTuple):
+    """Regressors that are orthonormal on the rows they were fitted to, and extend to the rest."""
+
+    by_run: csr_array  # sparse, so that the cost grows with the rows and not with rows times runs
+    across: np.ndarray
+    rank: int
+
+    def on(self, rows: np.ndarray) -> _Basis:
+        return _Basis(self.by_run[rows], self.across[rows], self.rank)
+
+    def fit(self, values: np.ndarray) -> np.ndarray:
+        """What they explain of `values`, which are zero in the rows that were not fitted."""
+        return self.by_run @ (self.by_run.T @ values) + self.across @ (self.across.T @ values)
 
 
 def adjusters_for(recordings: Sequence[Recording]) -> list[Adjuster]:
@@ -115,6 +162,8 @@ def polynomials(rows: np.ndarray, degree: int) -> np.ndarray:
 
 def _orthonormal(regressors: np.ndarray, fitted: np.ndarray) -> np.ndarray:
     """A basis that is centred and orthonormal on the `fitted` rows, and extends to the rest."""
+    if not regressors.size:
+        return regressors
     spans = np.ptp(regressors[fitted], axis=0)
     scaled = (regressors - regressors[fitted].mean(axis=0))[:, spans > 0] / spans[spans > 0]
     _, sizes, right = np.linalg.svd(scaled[fitted], full_matrices=False)
