@@ -1,13 +1,16 @@
 """Artefacts, drift, run offsets, confounds and coarse scales."""
 
+import tracemalloc
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from icsl_plugin.core.cleaning import adjusted_tables, clean
 from icsl_plugin.core.model.design import lagged_columns, make_design
 from icsl_plugin.core.types import ARTEFACTS, Options, Recording
+from icsl_plugin.data.intake import as_population
 from icsl_plugin.datasets import make_population
 
 RAMP = np.linspace(-1, 1, 200)[:, None]
@@ -62,6 +65,41 @@ def test_a_shock_that_reaches_its_effects_stays():
     X[0, 50] += 12 * np.linalg.inv(np.eye(10) - B)[:, np.abs(B).sum(axis=0).argmax()]
     assert [0, 50] not in cleaned(X).artefacts[:, :2].tolist()
     assert [0, 50] in cleaned(X, artefacts="drop").artefacts[:, :2].tolist()
+
+
+def events(delay, quiet=1.0, effects=2, size=4):
+    """Column 0 jumps by 5 to 10 in 3% of the rows, and reaches the next columns."""
+    rng = np.random.default_rng(2)
+    X = rng.normal(size=(9, 200, size))
+    X[..., 0] = quiet * X[..., 0] + (rng.random((9, 200)) < 0.03) * rng.uniform(5, 10, (9, 200))
+    X[:, delay:, 1 : 1 + effects] += 0.8 * X[:, : 200 - delay, :1]
+    return X
+
+
+@pytest.mark.parametrize("delay", [0, 1])
+@pytest.mark.parametrize("quiet", [1.0, 0.3])
+@pytest.mark.parametrize(("effects", "size"), [(1, 2), (2, 4), (5, 10)])
+def test_events_that_reach_their_effects_stay(delay, quiet, effects, size):
+    X = events(delay, quiet, effects, size)
+    extreme = len(cleaned(X, artefacts="drop").artefacts)
+    assert extreme > 30 and len(cleaned(X).artefacts) < 0.05 * extreme
+
+
+@pytest.mark.parametrize("delay", [0, 1])
+def test_events_excuse_no_spikes_in_other_columns(delay):
+    X = events(delay, size=7)
+    spikes = np.random.default_rng(3).random((9, 200, 4)) < 0.005
+    X[..., 3:] += 8 * spikes
+    assert np.isnan(np.array(cleaned(X).tables)[spikes.any(axis=2), 0]).mean() > 0.8
+
+
+def test_an_artefact_of_two_rows_does_not_vouch_for_itself():
+    found = 0
+    for seed in range(6):
+        X = population(seed)
+        X[:, [30, 31, 120, 121]] += 12 * noise(9, 1, 10, seed=seed + 1)
+        found += len(cleaned(X).artefacts)
+    assert found >= 0.85 * 6 * 36
 
 
 def test_a_jolt_to_variables_that_rise_together_is_no_crash():
@@ -146,6 +184,20 @@ def test_runs_confounds_and_trends_are_one_regression():
     rest = values - regressors @ np.linalg.lstsq(regressors, values, rcond=None)[0]
     np.testing.assert_allclose(result.tables[2][kept], rest + values.mean(axis=0), atol=1e-9)
     np.testing.assert_array_equal(adjusted_tables(recordings, result), result.tables)
+
+
+def test_many_runs_need_no_matrix_of_rows_by_runs():
+    runs, X = np.arange(5000) // 5, noise(2, 5000, 3)
+    tables = [np.c_[x + 9 * noise(1000, 3, seed=2)[runs], runs, noise(5000, seed=3)] for x in X]
+    frames = [pd.DataFrame(table, columns=[*"abc", "run", "motion"]) for table in tables]
+    tracemalloc.start()
+    recordings = as_population(frames, runs="run", confounds=["motion"]).recordings
+    result = cleaned(recordings, detrend=True)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 5000 * 1000 * 8 / 4
+    assert result.spent.tolist() == [2000, 2000]
+    np.testing.assert_allclose(np.nanstd(result.tables, axis=1), np.sqrt(3 / 5), rtol=0.05)
 
 
 def test_order_units_and_offsets_change_nothing():

@@ -2,7 +2,7 @@
 
 A shock enters through a drive and reaches that variable's effects. An artefact is added to the
 record afterwards, and the other variables know nothing of it. No graph is needed to tell them
-apart: the precision matrix of the ordinary rows says what each variable expects of the others.
+apart: the other rows say how the other variables answer each one, at once or a row later.
 """
 
 from __future__ import annotations
@@ -14,10 +14,8 @@ import numpy as np
 from ..types import ARTEFACTS
 from .extremes import Screened
 
-_RAISED = 3.0  # deviations at which a value is no longer ordinary
-_NOTICED = 2.5  # the same for its prediction from the others, whose sign is known
-_PREDICTED = 0.2  # share of an extreme value that the others must predict
-_ONE_DRIVE = 0.6  # share of a row's distance that one variable holds after a single shock
+_RAISED = 3.0  # deviations at which a value, or the others' answer to it, is no longer ordinary
+_ONE_DRIVE = 0.75  # share of a row's distance that one variable holds after a single shock
 _LIKE_SIZE = 1.3  # sizes within this factor are alike
 _FOLLOWERS = 1 / 3  # heavy tails put at least this share of their shocks where they show
 _JOLT = 0.8  # share of the variables that a jolt raises
@@ -33,7 +31,8 @@ _ROW = np.dtype(
         ("value", float),
         ("wide", bool),  # many values are raised, not just one or two
         ("raised", float),  # the share of the values that are
-        ("echoed", bool),  # the other variables predict every extreme value
+        ("echoed", bool),  # the other variables answer it, in this row or the next
+        ("announced", bool),  # it answers what they did in the row before
         ("one_drive", bool),
         ("fits", bool),  # its direction is likelier under the covariance than under none
         ("kurtosis", float),  # of the ordinary rows, along that direction
@@ -81,8 +80,10 @@ def _describe(who: int, screened: Screened) -> np.ndarray:
         (1 - shrinkage) * ordinary.T @ ordinary / count + shrinkage * np.eye(size)
     )
     slopes = np.eye(size) - precision / np.diag(precision)
-    needed = np.maximum(_PREDICTED * np.abs(x), _NOTICED * (ordinary @ slopes).std(axis=0))
-    rows["echoed"] = (((x @ slopes) * np.sign(x) > needed) | ~cells[:, live]).all(axis=1)
+    predicted = (x @ slopes) * np.sign(x) > _RAISED * (ordinary @ slopes).std(axis=0)
+    before, now, after = (_echo(screened, rows, shift) > _RAISED for shift in (-1, 0, 1))
+    rows["echoed"] = (predicted | ~cells[:, live]).all(axis=1) | now | after
+    rows["announced"] = before
     # After one shock, x is large in that variable and its descendants, and Wx in it and its
     # parents. So their product, which sums to the squared distance, is large in it alone.
     direction = x / np.abs(x).max(axis=1, keepdims=True)
@@ -96,8 +97,26 @@ def _describe(who: int, screened: Screened) -> np.ndarray:
     return rows
 
 
+def _echo(screened: Screened, rows: np.ndarray, shift: int) -> np.ndarray:
+    """How far the other variables, `shift` rows on, move as they do with that column elsewhere.
+
+    In deviations of the ordinary rows, so that it is standard normal for a spike. The other
+    extreme rows count too: a cause that is quiet between its events shows its effects only there.
+    """
+    each, own = np.arange(len(rows)), screened.deviations[:, rows["column"]]
+    own[rows["row"], each] = 0.0  # no row vouches for itself
+    shifted = slice(1 + shift, 1 + shift + len(own))
+    others = np.pad(screened.deviations, ((1, 1), (0, 0)))[shifted]
+    responses = own.T @ others
+    responses[each, rows["column"]] = 0.0
+    usual = (others[np.pad(screened.ordinary, 1)[shifted]] @ responses.T).std(axis=0)
+    # Clipped, or a second spike nearby would pass for the answer to the first.
+    seen = others[rows["row"]].clip(-screened.limit, screened.limit)
+    found = (seen * responses).sum(axis=1) * np.sign(rows["value"])
+    return found / np.where(usual > 0, usual, np.inf)
+
+
 def _follow_the_model(rows: np.ndarray, screened: Sequence[Screened]) -> np.ndarray:
-    sizes = np.abs(rows["value"])
     shock = rows["echoed"] & rows["one_drive"]
     crash = rows["echoed"] & rows["fits"] & ~shock
     # A jolt to every sensor also fits variables that rise together. But crashes that recur
@@ -105,27 +124,42 @@ def _follow_the_model(rows: np.ndarray, screened: Sequence[Screened]) -> np.ndar
     jolt = crash & (rows["raised"] > _JOLT)
     jolt &= jolt.sum() >= _SEVERAL and rows["kurtosis"][jolt].mean() < _VOLATILE
     crash &= ~jolt
-    # A shock to a variable without effects looks like a spike, and an artefact row may look
-    # like a crash by chance. The other extremes of their size tell which is more likely.
-    ranked, following = np.sort(sizes), np.sort(sizes[shock | crash])
-    ends = np.array([sizes / _LIKE_SIZE, sizes * _LIKE_SIZE])
-    alike, followers = (np.diff(np.searchsorted(s, ends), axis=0)[0] for s in (ranked, following))
-    heavy_tails = followers >= _FOLLOWERS * alike
-    stays = shock | rows["expected"] | heavy_tails & (~rows["wide"] | rows["fits"] & ~jolt)
-    lone = ~stays & (~rows["wide"] | crash)
-    if lone.any():
+    plausible = ~rows["wide"] | rows["fits"] & ~jolt
+    stays = shock | rows["expected"] | plausible & _among_shocks(rows, shock | crash)
+    if (lone := ~stays & (~rows["wide"] | crash)).any():
         everything = np.concatenate([each.deviations[:, each.tested].ravel() for each in screened])
         # One shock of a shared environment is a value in every individual.
-        stays |= lone & (sizes < _reach_of_tail(np.abs(everything), max(_SEVERAL, len(screened))))
-    for column in np.unique(rows["column"][lone]):
-        chosen = lone & (rows["column"] == column)
-        series = [np.abs(each.deviations[:, column]) for each in screened]
-        stays[chosen] |= sizes[chosen] < _reach_of_tail(np.concatenate(series), _SEVERAL)
-        if len({len(each) for each in series}) == 1:
-            # The same variable jumps in the others at that moment: it is the environment.
-            others = (np.array(series)[:, rows["row"][chosen]] > _RAISED).sum(axis=0) - 1
-            stays[chosen] |= (others > _FOLLOWERS * (len(series) - 1)) & ~rows["wide"][chosen]
+        reach = _reach_of_tail(np.abs(everything), max(_SEVERAL, len(screened)))
+        stays[lone] = (np.abs(rows["value"][lone]) < reach) | _in_others_too(rows[lone], screened)
+    # What answers the row before is as real as that row.
+    for k in np.flatnonzero(rows["announced"] & ~stays):
+        stays[k] = not screened[rows["who"][k]].extreme[rows["row"][k] - 1] or stays[k - 1]
     return stays
+
+
+def _among_shocks(rows: np.ndarray, shocks: np.ndarray) -> np.ndarray:
+    """Whether enough of the population's extremes of like size are clearly shocks.
+
+    A shock to a variable without effects looks like a spike, and an artefact row may look like a
+    crash by chance. The other extremes tell which is more likely.
+    """
+    sizes = np.abs(rows["value"])
+    ends = np.array([sizes / _LIKE_SIZE, sizes * _LIKE_SIZE])
+    alike, clear = (
+        np.diff(np.searchsorted(np.sort(each), ends), axis=0)[0] for each in (sizes, sizes[shocks])
+    )
+    # The events of one cause excuse no spikes in other columns, as heavy tails in most do.
+    _, columns, counts = np.unique(rows["column"], return_inverse=True, return_counts=True)
+    shaken = np.bincount(columns, shocks) >= _FOLLOWERS * counts
+    return (clear >= _FOLLOWERS * alike) & (shaken[columns] | (shaken.mean() >= 0.5))
+
+
+def _in_others_too(rows: np.ndarray, screened: Sequence[Screened]) -> np.ndarray:
+    """Whether the same variable jumps in the others at that moment: it is the environment."""
+    if len({len(each.deviations) for each in screened}) > 1:
+        return np.zeros(len(rows), dtype=bool)
+    jumps = [np.abs(each.deviations[rows["row"], rows["column"]]) > _RAISED for each in screened]
+    return (np.sum(jumps, axis=0) - 1 > _FOLLOWERS * (len(screened) - 1)) & ~rows["wide"]
 
 
 def _reach_of_tail(sizes: np.ndarray, least_count: int) -> float:
