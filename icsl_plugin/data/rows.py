@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -11,9 +11,11 @@ import pandas as pd
 
 from ..errors import DataError
 from .names import listing, quoted
-from .notes import Report
+from .notes import Report, caution
 from .population import Source
-from .stamps import Timeline, build_timeline, find_gaps, is_default_index, is_row_numbering
+from .schedule import find_schedule
+from .stamps import Timeline, as_labels, build_timeline, is_default_index, is_row_numbering
+from .wrapping import Series, count_laps, is_in_order
 
 _BY_POSITION = "reset_index(drop=True) on each table"
 
@@ -22,6 +24,7 @@ class Placement(NamedTuple):
     moments: pd.Index  # everyone's distinct stamps, earliest first
     places: list[np.ndarray]  # of each individual's rows among them
     levels: list[Timeline]  # one per level of the index; their places are those of the moments
+    doubts: list[str]  # the warnings that were given about the order
 
 
 def sort_rows(source: Source, indexes: list[pd.Index], has_runs: bool, report: Report) -> Source:
@@ -29,7 +32,8 @@ def sort_rows(source: Source, indexes: list[pd.Index], has_runs: bool, report: R
     population = source.population
     if all(map(is_default_index, indexes)):
         return source
-    moments, places, levels = place_rows(indexes, population.individuals, has_runs)
+    moments, places, levels, doubts = place_rows(indexes, population.individuals, has_runs)
+    report.notes += doubts
     if shuffled := any((np.diff(own) < 0).any() for own in places):
         report.notes.append("Rows were put in the order of their time stamps or index.")
     fields: dict[str, Any] = {
@@ -38,10 +42,10 @@ def sort_rows(source: Source, indexes: list[pd.Index], has_runs: bool, report: R
         if shuffled and (each := getattr(population, name)) is not None
     }
     places = [np.sort(own) for own in places]
-    if len(levels) > 1:
-        fields["breaks"] = _find_breaks(places, levels, report)
     if has_runs:
         fields["runs"] = tuple(pd.factorize(levels[0].places[own])[0] for own in places)
+    if isinstance(moments, pd.MultiIndex):
+        moments, places, fields["breaks"] = find_schedule(moments, places, levels, has_runs, report)
     return replace(
         source,
         population=replace(population, **fields),
@@ -71,23 +75,30 @@ def place_rows(
         return f"Row {position - starts[who]} (from 0) of individual {quoted(labels[who])}"
 
     stamps = distinct[0].append(distinct[1:])
-    levels = [
-        _run_order(level) if has_runs and k == 0 else build_timeline(level, owner_of)
-        for k, level in enumerate(map(stamps.get_level_values, range(stamps.nlevels)))
-    ]
+    series = np.split(np.arange(len(stamps)), starts[1:-1])
+    levels: list[Timeline] = []
+    doubts: list[str] = []
+    for k, level in enumerate(map(stamps.get_level_values, range(stamps.nlevels))):
+        if levels:
+            series = _split_by(levels[-1].places, series)
+        if has_runs and k == 0:
+            levels.append(_run_order(level))
+        else:
+            levels.append(build_timeline(level, owner_of, series))
+            doubts += _doubts_about_order(level, levels[-1], series, owner_of)
     sizes = [len(level.moments) for level in levels]
     codes = np.ravel_multi_index([level.places for level in levels], sizes)
     _, firsts, everyone = np.unique(codes, return_index=True, return_inverse=True)
     levels = [level._replace(places=level.places[firsts]) for level in levels]
     moments = levels[0].moments.rename(indexes[0].name)
     if len(levels) > 1:
-        parts = (level.moments.astype(str)[level.places] for level in levels)
-        moments = pd.Index(list(map(" ".join, zip(*parts, strict=True))))
+        parts = [level.moments[level.places] for level in levels]
+        moments = pd.MultiIndex.from_arrays(parts, names=stamps.names)
     places = np.split(everyone, starts[1:-1])
     places = places * len(indexes) if alike else places
     if doubled := [i for i, own in enumerate(places) if len(np.unique(own)) < len(own)]:
         first, *others = doubled
-        stamp = moments[np.bincount(places[first]).argmax()]
+        stamp = as_labels(moments)[np.bincount(places[first]).argmax()]
         names = [name for name in indexes[first].names if name is not None]
         where = f"column {listing(names)}" if names else "its index"
         also = f", and {listing(labels[i] for i in others)} have some too" if others else ""
@@ -98,41 +109,43 @@ def place_rows(
             f"twice or, if these are not times, {'name another time column or ' * bool(names)}"
             f"call {_BY_POSITION}."
         )
-    return Placement(moments, places, levels)
+    for doubt in doubts:
+        caution(doubt)
+    return Placement(moments, places, levels, doubts)
+
+
+def _split_by(keys: np.ndarray, series: Series) -> list[np.ndarray]:
+    """The rows of each day or run of each series, still in the file's order."""
+    grouped = (rows[np.argsort(keys[rows], kind="stable")] for rows in series)
+    return [
+        part for rows in grouped for part in np.split(rows, np.flatnonzero(np.diff(keys[rows])) + 1)
+    ]
+
+
+def _doubts_about_order(
+    stamps: pd.Index, timeline: Timeline, series: Series, owner_of: Callable[[int], str]
+) -> list[str]:
+    """A warning, if sorting moves rows whose order in the file may be the true one."""
+    places = timeline.places
+    if is_row_numbering(stamps) or not timeline.ordered or is_in_order(places, series):
+        return []
+    starts_again = count_laps(places, series) is not None
+    doubt = "they start again there, as hours and weeks do" if starts_again else timeline.doubt
+    if not doubt:
+        return []
+    rows = next(rows for rows in series if not is_in_order(places, [rows]))
+    steps = np.diff(places[rows])
+    turn = int(np.argmax(steps > 0 if np.median(steps) < 0 else steps < 0))
+    before, after = rows[turn : turn + 2]
+    return [
+        f"{owner_of(after)} has the time stamp {quoted(stamps[after])} after "
+        f"{quoted(stamps[before])}, and the rows were sorted to start at "
+        f"{quoted(stamps[places.argmin()])}. That is wrong if {doubt}: then give full dates, or "
+        "a count that keeps rising."
+    ]
 
 
 def _run_order(runs: pd.Index) -> Timeline:
     """Runs with names, such as 'pre' and 'post', keep the order in which they first appear."""
     places, names = pd.factorize(runs, sort=runs.dtype.kind in "iufmM")
     return Timeline(names, places, True)
-
-
-def _find_breaks(
-    places: list[np.ndarray], levels: list[Timeline], report: Report
-) -> tuple[np.ndarray, ...] | None:
-    """Mark the first row of each day or run, and each row whose predecessor is absent."""
-    *outer, inner = levels
-    blocks = np.r_[0, np.any([np.diff(level.places) for level in outer], axis=0).cumsum()]
-    within = [np.diff(blocks[own]) == 0 for own in places]
-    if not any(own.any() for own in within):  # as with a date and its weekday
-        return None
-    # Prompts or scans follow one schedule if the longest day or run holds most of its slots.
-    longest = max(np.bincount(blocks[own]).max() for own in places)
-    scheduled = len(inner.moments) <= 1.5 * longest
-    slots = np.arange(len(inner.moments))
-    if (skipped_by_all := find_gaps(inner.moments)) is not None:
-        slots += np.r_[0, skipped_by_all.cumsum()]
-    gaps = [
-        steps & (np.diff(slots[inner.places[own]]) > 1)
-        if scheduled
-        else find_gaps(inner.moments[inner.places[own]], steps)
-        for own, steps in zip(places, within, strict=True)
-    ]
-    if any(own is None for own in gaps):
-        report.notes.append(
-            "Within a day or run the times are uneven, so a lag is the previous row."
-        )
-    return tuple(
-        np.r_[False, ~steps if own is None else ~steps | own]
-        for own, steps in zip(gaps, within, strict=True)
-    )

@@ -1,9 +1,10 @@
-"""Understand time stamps: parse them, put them in order, and find the gaps between them."""
+"""Understand time stamps: parse them, and put them in order."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Callable
+from itertools import permutations
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,6 +13,7 @@ from pandas.api.types import is_float_dtype, is_integer_dtype, is_numeric_dtype
 
 from ..errors import DataError
 from .names import quoted
+from .wrapping import Series, after_widest_gap, is_in_order, unwrap
 
 # pandas reads a date into almost anything, even '1' or 'May', so the text must look like one.
 _DATE = re.compile(
@@ -21,8 +23,11 @@ _DATE = re.compile(
     re.IGNORECASE,
 )
 _YEAR_LAST = r"^(\d\d?)([/.-])(\d\d?)[/.-]\d"
-# Years of two digits, as strptime reads them. pandas' own border moves with the calendar.
-_LAST_CENTURY = r"^(\d\d?[/.-]\d\d?[/.-])(?=(69|[789]\d)(?!\d))"
+_MONTH_AND_NUMBER = r"^([A-Za-z]{3,9})\W+(\d\d?)$"
+_WITHOUT_YEAR = r"(?i)^((?:\w+,? )?(?:\d\d?\W*[a-z]{3,9}|[a-z]{3,9}\W+\d\d?))(,? \d\d?:.*)?$"
+_FULL_YEAR = r"(?<![\d:+])(?<!:\d\d[.-])\d{4}(?!\d)"
+_LAST_SHORT_YEAR = 2068  # as strptime reads two digits; pandas' own border moves with the calendar
+_MOST_NUMBERS = 4  # in a label, for all their orders to be tried
 _CLOCK = re.compile(r"([01]?\d|2[0-3]):\d\d(:\d\d(\.\d+)?)?( ?[ap]m)?$", re.IGNORECASE)
 _DURATION = re.compile(r"-?\d+ days \+?\d\d:\d\d:\d\d(\.\d+)?$")
 _ZONE = re.compile(r":\d\d(\.\d+)? ?(Z|UTC|[+-]\d\d(:?\d\d)?)$")
@@ -34,6 +39,21 @@ class Timeline(NamedTuple):
     moments: pd.Index  # the distinct stamps, earliest first
     places: np.ndarray  # of each given stamp among the moments
     ordered: bool  # False: labels with no order of their own, left as they came
+    doubt: str = ""  # another way to read them, to be named if the rows are not in this order
+
+
+class _Texts(NamedTuple):
+    """Stamps as text. Each distinct one is parsed once."""
+
+    distinct: pd.Index
+    codes: np.ndarray  # of each row's stamp among them
+    series: Series
+    owner_of: Callable[[int], str]
+
+    def require(self, fits: Any, fault: str) -> None:
+        for odd in np.flatnonzero(np.logical_not(fits))[:1]:
+            owner = self.owner_of(int((self.codes == odd).argmax()))
+            raise DataError(f"{owner} has the time stamp {quoted(self.distinct[odd])}, {fault}")
 
 
 def is_date_text(text: str) -> bool:
@@ -50,10 +70,11 @@ def holds_dates(values: pd.Series | pd.Index) -> bool:
     return sum(is_date_text(str(value)) for value in sample) > len(sample) / 2
 
 
-def build_timeline(stamps: pd.Index, owner_of: Callable[[int], str]) -> Timeline:
+def build_timeline(stamps: pd.Index, owner_of: Callable[[int], str], series: Series) -> Timeline:
     """Order everyone's stamps at once, so that all dates are read the same way.
 
-    `owner_of` says, for a message, whose stamp is at a position.
+    `owner_of` says, for a message, whose stamp is at a position. Where stamps leave their order
+    open, the order of the rows in each of the `series` decides.
     """
     blank = stamps.isna() | (stamps.isin([np.inf, -np.inf]) if stamps.dtype.kind == "f" else False)
     if blank.any():
@@ -69,9 +90,8 @@ def build_timeline(stamps: pd.Index, owner_of: Callable[[int], str]) -> Timeline
         stamps = stamps.to_timestamp()
     if stamps.dtype.kind in "iufmM":
         return _sorted(_as_compact_dates(stamps))
-    places, texts = pd.factorize(pd.Index([str(stamp).strip() for stamp in stamps], dtype=object))
-    timeline = _from_text(texts, lambda k: owner_of(int((places == k).argmax())))
-    return timeline._replace(places=timeline.places[places])
+    codes, texts = pd.factorize(pd.Index([str(stamp).strip() for stamp in stamps], dtype=object))
+    return _from_text(_Texts(texts, codes, series, owner_of))
 
 
 def _sorted(stamps: pd.Index) -> Timeline:
@@ -87,59 +107,138 @@ def _sorted(stamps: pd.Index) -> Timeline:
 
 
 def _as_compact_dates(stamps: pd.Index) -> pd.Index:
-    """Read 20240131 as a date, so that the end of a month is no gap."""
-    if stamps.dtype.kind in "iuf" and len(stamps) and 19e6 < stamps.min() <= stamps.max() < 21e6:
+    """Read 20240131 as a date and 202401 as a month, so that the end of either is no gap."""
+    if stamps.dtype.kind not in "iuf" or not len(stamps):
+        return stamps
+    low, high = stamps.min(), stamps.max()
+    days = 19e6 < low <= high < 21e6
+    if days or (19e4 < low <= high < 21e4 and low // 100 < high // 100):
         texts = stamps.astype(str).str.removesuffix(".0")
-        dates = pd.to_datetime(texts, format="%Y%m%d", errors="coerce")
+        dates = pd.to_datetime(texts, format="%Y%m%d" if days else "%Y%m", errors="coerce")
         if not dates.hasnans:
             return dates
     return stamps
 
 
-def _from_text(texts: pd.Index, owner_of: Callable[[int], str]) -> Timeline:
-    def require(fits: Any, fault: str) -> None:
-        for odd in np.flatnonzero(np.logical_not(fits))[:1]:
-            raise DataError(f"{owner_of(odd)} has the time stamp {quoted(texts[odd])}, {fault}")
-
+def _from_text(stamps: _Texts) -> Timeline:
+    texts, codes = stamps.distinct, stamps.codes
     numbers = pd.to_numeric(texts, errors="coerce")
     is_date = [is_date_text(text) for text in texts]
     if not numbers.hasnans:
-        return _sorted(_as_compact_dates(numbers))
+        return _sorted(_as_compact_dates(numbers)[codes])
     if all(map(_DURATION.match, texts)):
-        return _sorted(pd.to_timedelta(texts))
+        return _sorted(pd.to_timedelta(texts)[codes])
     if all(is_date):
-        return _from_dates(texts, require)
-    if len({_NUMBER.sub("0", text) for text in texts}) == 1:  # t1, t2, ..., t10
-        keys = [[float(number) for number in _NUMBER.findall(text)] for text in texts]
-        order = sorted(range(len(texts)), key=keys.__getitem__)
-        return Timeline(texts[order], np.argsort(order), True)
+        return _from_dates(stamps)
+    if len({_NUMBER.sub("0", text) for text in texts}) == 1:
+        return _from_numbered_labels(stamps)
     for kind, fits in (("dates", is_date), ("numbers", numbers.notna())):
         if np.mean(fits) >= 0.5:
-            require(fits, f"but others are {kind}. Correct it, or remove the row.")
-    return Timeline(texts, np.arange(len(texts)), False)
+            stamps.require(fits, f"but others are {kind}. Correct it, or remove the row.")
+    return Timeline(texts, codes, False)
 
 
-def _from_dates(texts: pd.Index, require: Callable[[Any, str], None]) -> Timeline:
+def _from_numbered_labels(stamps: _Texts) -> Timeline:
+    """Such as t1, t2, ..., t10. In 'Q4 2023' the file shows which number counts first."""
+    texts = stamps.distinct
+    numbers = np.array([_NUMBER.findall(text) for text in texts], dtype=float).T
+    keys = [key for key in numbers if np.ptp(key)] or [np.zeros(len(texts))]
+    keys.sort(key=lambda key: not 1900 <= key.min() <= key.max() <= 2100)  # years first
+    readings = permutations(keys) if len(keys) <= _MOST_NUMBERS else [tuple(keys)]
+    orders = [np.lexsort(reading[::-1]) for reading in readings]
+    timelines = [Timeline(texts[order], np.argsort(order)[stamps.codes], True) for order in orders]
+    doubt = "their numbers count in another order" if len(keys) > 1 else ""
+    followed = (each for each in timelines if is_in_order(each.places, stamps.series))
+    return next(followed, timelines[0]._replace(doubt=doubt))
+
+
+def _from_dates(stamps: _Texts) -> Timeline:
+    texts, codes = stamps.distinct, stamps.codes
     dated = [not _CLOCK.match(text) for text in texts]
     zoned = [bool(_ZONE.search(text)) for text in texts]
     for part, has_it in (("a date", dated), ("a time zone", zoned)):
         if any(has_it):
-            require(has_it, f"but others come with {part}. Write them all alike.")
+            stamps.require(has_it, f"but others come with {part}. Write them all alike.")
+    texts = _months_with_years(stamps)
+    if yearless := texts.str.match(_WITHOUT_YEAR).all():
+        texts = texts.str.replace(_WITHOUT_YEAR, r"\1 2000\2", regex=True)  # a leap year
     best, other = sorted(_both_readings(texts, any(zoned)), key=lambda dates: dates.isna().sum())
-    require(best.notna(), f"which cannot be read like the others. {_ISO_ADVICE}")
-    timeline = _sorted(best if any(dated) else best - best.normalize())
-    if other.hasnans or other.equals(best):
+    stamps.require(best.notna(), f"which cannot be read like the others. {_ISO_ADVICE}")
+    if not any(dated):
+        return _from_times_of_day((best - best.normalize())[codes], stamps)
+    if yearless:
+        return _from_days_of_the_year(best[codes], stamps)
+    settled, alike = other.hasnans or other.equals(best), best == other
+    readings = [dates[codes] for dates in ([best] if settled else [best, other])]
+    if not texts.str.contains(_FULL_YEAR).any():
+        readings = [_in_their_centuries(dates, stamps.series) for dates in readings]
+    timeline = _sorted(readings[0])
+    if settled:
         return timeline
-    if not np.array_equal(timeline.places, _sorted(other).places):
+    if not np.array_equal(timeline.places, _sorted(readings[1]).places):
         doubt = "which could be day first or month first, and the order of the rows depends on it."
-        require(best == other, f"{doubt} {_ISO_ADVICE}")
+        stamps.require(alike, f"{doubt} {_ISO_ADVICE}")
     # Either reading gives this order, so there is no need to guess the dates.
-    return timeline._replace(moments=texts[np.unique(timeline.places, return_index=True)[1]])
+    firsts = np.unique(timeline.places, return_index=True)[1]
+    return timeline._replace(moments=stamps.distinct[codes[firsts]])
+
+
+def _months_with_years(stamps: _Texts) -> pd.Index:
+    """'Jan-21' is a month of 2021 if the months change faster than the numbers do."""
+    parts = stamps.distinct.str.extract(_MONTH_AND_NUMBER)
+    if parts[0].hasnans:
+        return stamps.distinct
+    months, numbers = pd.factorize(parts[0])[0], parts[1].to_numpy(dtype=int)
+    new_months, new_numbers = (
+        sum(np.count_nonzero(np.diff(part[stamps.codes[rows]])) for rows in stamps.series)
+        for part in (months, numbers)
+    )
+    if new_months > new_numbers or numbers.min() < 1 or numbers.max() > 31:
+        return pd.Index("01-" + parts[0] + "-" + parts[1].str.zfill(2))
+    return stamps.distinct
+
+
+def _from_times_of_day(times: pd.TimedeltaIndex, stamps: _Texts) -> Timeline:
+    hours = np.asarray(times / pd.Timedelta(hours=1))
+    on_a_dial = 1 <= hours.min() < 2 and 12 <= hours.max() < 13  # 12:30 is followed by 1:00
+    period = 12 if on_a_dial and not stamps.distinct.str.contains("(?i)m").any() else 24
+    if (laps := unwrap(hours, period, stamps.series)) is not None:
+        return _sorted(times + pd.to_timedelta(laps * period, unit="h"))
+    crosses = after_widest_gap(hours, 24) > hours.min()
+    return _sorted(times)._replace(doubt="they pass midnight" if crosses else "")
+
+
+def _from_days_of_the_year(dates: pd.DatetimeIndex, stamps: _Texts) -> Timeline:
+    """No year is given, so the first is called 2001, unless there is a 29 February."""
+    days = np.asarray((dates - dates.min()) / pd.Timedelta(days=1))
+    laps = unwrap(days, 366, stamps.series)
+    years = np.zeros(len(days), dtype=int) if laps is None else laps
+    leap_days = (dates.month == 2) & (dates.day == 29)
+    first = 2000 - years[leap_days][0] if leap_days.any() else 2001
+    timeline = _sorted(_with_years(dates, first + years))
+    return timeline._replace(doubt="they lie in several years")
+
+
+def _in_their_centuries(dates: pd.DatetimeIndex, series: Series) -> pd.DatetimeIndex:
+    """Years of two digits follow the file's order or, if it has none, lie as close as they can."""
+    years = dates.year.to_numpy() % 100
+    laps = unwrap(years, 100, series)
+    if laps is None or not laps.any():
+        closest = years < after_widest_gap(years, 100)
+        laps = closest if is_in_order(years + 100 * closest, series) or laps is None else laps
+    years = years + 100 * laps
+    return _with_years(dates, years + (_LAST_SHORT_YEAR - years.max()) // 100 * 100)
+
+
+def _with_years(dates: pd.DatetimeIndex, years: np.ndarray) -> pd.DatetimeIndex:
+    shifts, moved = years - dates.year.to_numpy(), pd.Series(dates)
+    for shift in np.unique(shifts[shifts != 0]):
+        moved[shifts == shift] += pd.DateOffset(years=int(shift))
+    return pd.DatetimeIndex(moved)
 
 
 def _both_readings(texts: pd.Index, utc: bool) -> tuple[Any, Any]:
     """Day first and month first, with NaT where pandas would have to swap the two."""
-    texts = texts.str.replace(_LAST_CENTURY, r"\g<1>19", regex=True)
     parts = texts.str.extract(_YEAR_LAST)
     first, second = parts[0].to_numpy(float), parts[2].to_numpy(float)
     by_day, by_month = (
@@ -151,39 +250,12 @@ def _both_readings(texts: pd.Index, utc: bool) -> tuple[Any, Any]:
     return by_day, by_month.where((first <= 12) & (second <= 31)).where(two_way, by_day)
 
 
-def find_gaps(moments: pd.Index, within: np.ndarray | None = None) -> np.ndarray | None:
-    """Mask the steps at which evenly spaced moments skip some; None if they are uneven.
-
-    `within` masks the steps that count.
-    """
-    if moments.dtype.kind not in "iufmM":
-        return None
-    gaps = np.zeros(max(len(moments) - 1, 0), dtype=bool)
-    counted = ~gaps if within is None else within
-    if counted.sum() < 2:
-        return gaps
-    differences = (moments[1:] - moments[:-1])[counted]
-    steps = np.asarray(differences / differences.min(), dtype=float)
-    single = steps < 1.5
-    if single.mean() < 0.6:
-        return None
-    steps = steps / np.median(steps[single])
-    # Months, and days on which the clocks change, are only nearly equal.
-    if (np.abs(steps - np.round(steps)) > 0.15 * steps).any():
-        return None
-    gaps[counted] = ~single
-    return gaps
-
-
-def are_working_days(moments: pd.Index) -> bool:
-    """Whether these are daily stamps without weekends, for which a day off is no gap."""
-    if not isinstance(moments, pd.DatetimeIndex) or len(moments) < 3:
-        return False
-    shortest = (moments[1:] - moments[:-1]).min() / pd.Timedelta(days=1)
-    # In UTC, an exchange's five weekdays may start on Sunday.
-    days = set(moments.day_of_week)
-    weekend_off = any(days.isdisjoint({first, first + 1}) for first in (4, 5))
-    return 0.9 < shortest < 1.1 and weekend_off
+def as_labels(moments: pd.Index) -> pd.Index:
+    """One label for each moment, such as '3 2' for the second prompt of day 3."""
+    if moments.nlevels == 1:
+        return moments
+    parts = (moments.get_level_values(k).astype(str) for k in range(moments.nlevels))
+    return pd.Index(list(map(" ".join, zip(*parts, strict=True))))
 
 
 def is_row_numbering(index: pd.Index) -> bool:

@@ -10,12 +10,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from .clock import even_steps
 from .forms import Frames, Table, has_column, take_column, without_columns
 from .names import as_list, is_numbered, is_unnamed, listing, name_key, positions_of, quoted
 from .notes import Report
 from .population import Population
 from .stacks import stacks
-from .stamps import find_gaps, holds_dates, is_row_numbering
+from .stamps import holds_dates, is_row_numbering
 
 _TIME_NAME = re.compile(
     r"(t|ts|n|i|#|no|nr|id|idx|index|level0|row|obs|observation|time|times|timestamp|timepoint|date"
@@ -140,7 +141,7 @@ def _counts_rows(column: pd.Series) -> bool:
     values = column.to_numpy(dtype=float, na_value=np.nan)
     if len(values) < 3 or not np.isfinite(values).all() or not column.is_unique:
         return False
-    return column.is_monotonic_increasing or find_gaps(pd.Index(np.sort(values))) is not None
+    return column.is_monotonic_increasing or even_steps(pd.Index(np.sort(values))) is not None
 
 
 @np.errstate(over="ignore")  # values that large are refused later

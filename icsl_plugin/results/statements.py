@@ -78,9 +78,13 @@ def _alignment(fit: Fit) -> str:
         else "Graphs rest on each individual's own rows, non-Gaussianity and shared structure."
     )
     if estimate.alignment_p_value is None:
-        if estimate.shifts is not None and fit.options.aligned is not False:
+        # The options also say False where the time stamps, and not the user, ruled out pairing.
+        declined = fit.options.aligned is False and fit.population.pairable
+        if estimate.shifts is not None and not declined:
             return "The individuals are taken as conditions that share their mechanisms."
-        reason = "aligned=False" if fit.options.aligned is False else "the rows cannot be paired"
+        reason = "aligned=False" if declined else "the rows cannot be paired"
+        if not fit.population.pairable:
+            reason = "the individuals share too few time stamps"
         return f"No shared environment was looked for: {reason}. {consequence}"
     evidence = (
         f"correlation between individuals {estimate.alignment_correlation:.2f}, "

@@ -52,10 +52,6 @@ def empty_rows(population):
     return [np.flatnonzero(np.isnan(table[:, 0])).tolist() for table in population.tables]
 
 
-def broken_rows(population):
-    return [np.flatnonzero(own).tolist() for own in population.breaks]
-
-
 @pytest.mark.parametrize("kind", STAMPS)
 def test_rows_are_put_in_order_of_time(kind, frames, assert_intact):
     data = shuffled(stamped(frames, STAMPS[kind]))
@@ -118,7 +114,7 @@ def test_equal_lengths_do_not_hide_absent_rows(frames, refusal):
     population = as_population(data, missing="drop")
     assert empty_rows(population) == [[3], [8], [8]]
     np.testing.assert_array_equal(population.tables[0][4:], frames["Ann"][4:])
-    assert empty_rows(as_population(data, aligned=False)) == [[], [], []]
+    assert empty_rows(as_population(data, aligned=False)) == [[3], [8], [8]]
 
 
 def test_late_starts_and_early_ends_are_no_error(frames):
@@ -153,7 +149,7 @@ def test_no_lag_crosses_a_gap_that_everyone_has(kind, frames, refusal):
     assert 'missing="drop"' in refusal(data, time="when", lags=1)
     for lags in (0, 2):
         population = as_population(data, time="when", lags=lags, missing="drop")
-        assert broken_rows(population) == [[9]] * 3 and len(population.times) == 18
+        assert empty_rows(population) == [[9, 10]] * 3 and len(population.times) == 20
 
 
 def test_no_lag_crosses_a_gap_in_unaligned_data(frames, refusal):
@@ -163,7 +159,7 @@ def test_no_lag_crosses_a_gap_in_unaligned_data(frames, refusal):
     )
     for lags in (0, 1):
         population = as_population(data, aligned=False, lags=lags, missing="drop")
-        assert broken_rows(population) == [[], [7], []]
+        assert empty_rows(population) == [[], [7], []]
 
 
 def test_lags_over_uneven_times_warn(frames, assert_intact):
