@@ -12,8 +12,10 @@ import pandas as pd
 Unit = Literal["number", "label", "second", "month", "working day"]
 
 DAY = 86_400.0  # seconds
-_FEWEST_SINGLE = 0.05  # share of the steps; with fewer, whole numbers or days are mere rounding
-_FEWEST_SINGLE_IF_LOOSE = 0.2  # stamps that are only near a grid meet a fine one by chance
+_COMMON = 0.05  # share of the steps that a length must make up, to be more than a stray entry
+# With a smaller share of single steps, whole days are more likely the rounding of uneven visits
+# than a diary that is mostly skipped, unless they are exact and leave enough pairs for a lag.
+_FEWEST_SINGLE, _ENOUGH_PAIRS = 0.2, 20
 _MOSTLY = 0.6  # with this share of single steps, any long step is a gap, whole or not
 _ON_THE_GRID = 0.9  # share of the steps that must be whole; the rest are stray entries
 _LEAST_SLACK, _MOST_SLACK = 0.05, 0.3  # of a step; the least covers a change of the clocks
@@ -129,7 +131,7 @@ def _clock_in(
         return None
     alike = np.searchsorted(lengths, 1.5 * lengths) - np.arange(len(lengths))
     # The shortest length that is common or, if stray entries are that common, the usual one.
-    for first in (np.argmax(alike >= _FEWEST_SINGLE * len(lengths)), len(lengths) // 2):
+    for first in (np.argmax(alike >= _COMMON * len(lengths)), len(lengths) // 2):
         guess = np.median(lengths[first : first + alike[first]])
         single = lengths[np.abs(lengths / guess - 1) < 0.49]
         step = float(f"{np.median(single):.10g}")
@@ -138,9 +140,10 @@ def _clock_in(
         natural = {"second": DAY, "month": 1.0}.get(unit)
         if natural and abs(round(step / natural) * natural / step - 1) <= jitter:
             step = round(step / natural) * natural
-        fewest = _FEWEST_SINGLE_IF_LOOSE if jitter > _LEAST_SLACK else _FEWEST_SINGLE
+        frequent = len(single) >= _FEWEST_SINGLE * len(lengths)
+        enough = jitter <= _LEAST_SLACK and len(single) >= _ENOUGH_PAIRS * len(series)
         clock = Clock(moments, unit, positions, step, jitter)
-        if len(single) >= fewest * len(lengths) and clock.fits(lengths):
+        if (frequent or enough) and clock.fits(lengths):
             return clock
     return None
 

@@ -181,8 +181,10 @@ def _mention_gaps(grid: Grid, steps: list[Steps], report: Report) -> None:
         return
     count = sum(int((own.counts > 1).sum()) for own in steps)
     note = f"No lag was taken across the gaps in the time stamps ({count})."
-    # A few gaps in an even series may be an oversight. Many, or days off work, are the design.
-    odd = [i for i in gapped if are_mostly_single(steps[i].counts) and not working_days]
+    # A few gaps in an even series may be an oversight. Many, or days off work, are the design,
+    # and the numbers in labels need not count time.
+    even = not working_days and clocks[0].unit != "label"
+    odd = [i for i in gapped if are_mostly_single(steps[i].counts) and even]
     if grid.source.missing != "raise":
         report.notes.append(note)
     elif odd:
