@@ -131,9 +131,10 @@ def _follow_the_model(rows: np.ndarray, screened: Sequence[Screened]) -> np.ndar
         # One shock of a shared environment is a value in every individual.
         reach = _reach_of_tail(np.abs(everything), max(_SEVERAL, len(screened)))
         stays[lone] = (np.abs(rows["value"][lone]) < reach) | _in_others_too(rows[lone], screened)
-    # What answers the row before is as real as that row.
+    # What answers the row before is as real as that row. Many effects need an extreme cause.
     for k in np.flatnonzero(rows["announced"] & ~stays):
-        stays[k] = not screened[rows["who"][k]].extreme[rows["row"][k] - 1] or stays[k - 1]
+        after_extreme = screened[rows["who"][k]].extreme[rows["row"][k] - 1]
+        stays[k] = stays[k - 1] if after_extreme else not rows["wide"][k]
     return stays
 
 
