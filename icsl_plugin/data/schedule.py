@@ -126,7 +126,7 @@ def _own_breaks(
             lengths = np.diff(clock.positions[inner.places[own]])
         elif found := find_clock(inner.moments[used], np.split(times, np.flatnonzero(~steps) + 1)):
             lengths = np.diff(found.positions[times])
-        uneven |= found is None and steps.any()
+        uneven |= found is None and bool(steps.any())
         breaks.append(np.r_[False, ~steps | (found.count(lengths) > 1 if found else False)])
     if uneven:
         report.notes.append(

@@ -31,6 +31,7 @@ _ROW = np.dtype(
         ("value", float),
         ("wide", bool),  # many values are raised, not just one or two
         ("raised", float),  # the share of the values that are
+        ("predicted", bool),  # the other variables predict every extreme value, as in ordinary rows
         ("echoed", bool),  # the other variables answer it, in this row or the next
         ("announced", bool),  # it answers what they did in the row before
         ("one_drive", bool),
@@ -82,7 +83,8 @@ def _describe(who: int, screened: Screened) -> np.ndarray:
     slopes = np.eye(size) - precision / np.diag(precision)
     predicted = (x @ slopes) * np.sign(x) > _RAISED * (ordinary @ slopes).std(axis=0)
     before, now, after = (_echo(screened, rows, shift) > _RAISED for shift in (-1, 0, 1))
-    rows["echoed"] = (predicted | ~cells[:, live]).all(axis=1) | now | after
+    rows["predicted"] = (predicted | ~cells[:, live]).all(axis=1)
+    rows["echoed"] = rows["predicted"] | now | after
     rows["announced"] = before
     # After one shock, x is large in that variable and its descendants, and Wx in it and its
     # parents. So their product, which sums to the squared distance, is large in it alone.
@@ -118,7 +120,8 @@ def _echo(screened: Screened, rows: np.ndarray, shift: int) -> np.ndarray:
 
 def _follow_the_model(rows: np.ndarray, screened: Sequence[Screened]) -> np.ndarray:
     shock = rows["echoed"] & rows["one_drive"]
-    crash = rows["echoed"] & rows["fits"] & ~shock
+    # With many values raised, two artefacts echo each other too easily.
+    crash = rows["predicted"] & rows["fits"] & ~shock
     # A jolt to every sensor also fits variables that rise together. But crashes that recur
     # come with smaller ones, and jolts do not.
     jolt = crash & (rows["raised"] > _JOLT)
