@@ -178,7 +178,12 @@ def solve(population: Population, settings: Settings) -> Fit:
     if population.is_single:
         _refuse_comparisons(population, settings)
     options = Options(
-        constraints=as_constraints(settings.prior_knowledge, population),
+        constraints=as_constraints(
+            settings.prior_knowledge,
+            population,
+            lags=int(settings.lags),
+            feedback=bool(settings.feedback),
+        ),
         method=settings.method,
         aligned=_unless_auto(settings.aligned) if population.pairable else False,
         lags=int(settings.lags),

@@ -63,6 +63,7 @@ def _fit(args: argparse.Namespace) -> ICSL:
         "forbidden": args.forbid,
         "required": args.require,
         "tiers": args.tier,
+        "tiers_at_all_lags": args.tiers_at_all_lags,
     }
     model = ICSL(
         method=args.method,

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import argparse
+import shlex
 from collections.abc import Callable
 from functools import partial
+from itertools import takewhile
 from pathlib import Path
 
 from ..core.methods import DEFAULT_METHOD, METHODS
@@ -39,6 +41,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def _complete(parser: argparse.ArgumentParser, args: argparse.Namespace) -> None:
     """What argparse cannot say. In ``--time day data/``, the folder is no time column."""
+    _read_edges(parser, args)
     groups = args.time or []
     if not args.paths and groups:
         groups[-1], args.paths = groups[-1][:1], groups[-1][1:]
@@ -46,6 +49,28 @@ def _complete(parser: argparse.ArgumentParser, args: argparse.Namespace) -> None
         parser.error("name FILES_OR_FOLDER, before any option that takes several names")
     columns = [name for group in groups for name in group]
     args.time = columns if len(columns) > 1 else next(iter(columns), None)
+
+
+def _read_edges(parser: argparse.ArgumentParser, args: argparse.Namespace) -> None:
+    """Make pairs and triples. In ``--forbid a b data/``, the folder is no lag."""
+
+    def is_lag(word: str) -> bool:
+        return (word.isdecimal() or word == "any") and bool(args.paths or not Path(word).exists())
+
+    for option in ("forbid", "require"):
+        edges: list[tuple[str | int, ...]] = []
+        for words in getattr(args, option) or []:
+            lags = list(takewhile(is_lag, words[2:]))
+            rest = words[2 + len(lags) :]
+            if len(words) < 2 or (rest and args.paths):
+                parser.error(
+                    f"argument --{option}: expected CAUSE EFFECT, and then perhaps a LAG, which "
+                    f"is a whole number from 0 or 'any'; got {shlex.join(words)}"
+                )
+            args.paths = args.paths or rest
+            triples = [(*words[:2], lag if lag == "any" else int(lag)) for lag in lags]
+            edges += triples or [tuple(words[:2])]
+        setattr(args, option, edges)
 
 
 def _add_reading_options(add: Callable[..., object]) -> None:
@@ -154,11 +179,12 @@ def _add_model_options(add: Callable[..., object]) -> None:
 
 
 def _add_knowledge_options(add: Callable[..., object]) -> None:
-    edge = {"nargs": 2, "action": "append", "metavar": ("CAUSE", "EFFECT")}
+    edge = {"nargs": "+", "action": "append", "metavar": ("CAUSE EFFECT", "LAG")}
     add("--exogenous", **_NAMES, metavar="NAME", help="have no causes but their own past")
-    add("--forbid", **edge, help="an edge that must be absent")
-    add("--require", **edge, help="an edge that must be present")
+    add("--forbid", **edge, help="an edge that must be absent; LAG is 0 (default), 1, ... or any")
+    add("--require", **edge, help="an edge that must be present; with any, at one lag at least")
     add("--tier", nargs="+", action="append", metavar="NAME", help="one tier; earliest first")
+    add("--tiers-at-all-lags", action="store_true", help="the tiers also hold for lagged edges")
 
 
 def _add_bootstrap_options(add: Callable[..., object]) -> None:

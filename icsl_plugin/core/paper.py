@@ -7,7 +7,7 @@ import warnings
 import numpy as np
 
 from ..errors import ConvergenceWarning, DataError
-from .model.constraints import Constraints
+from .model.constraints import ANY_LAG, Constraints
 from .ordering import best_orders, edge_masses, greedy_orders, match_rows
 from .pruning import adaptive_lasso, least_squares
 from .shica.descent import TOLERANCE
@@ -61,16 +61,17 @@ def fit_paper(
     orders = best_orders(masses * constraints.allowed, constraints.precedes)
 
     regressions = _Regressions(table, orders)
-    allowed = constraints.candidates(past.shape[2] // n_variables, common)
-    required = np.pad(constraints.required_edges, ((0, 0), (0, past.shape[2])))
-    parents = regressions.select(allowed, required, sparsity)
-    coefficients, errors = regressions.estimate(parents)
+    lags = past.shape[2] // n_variables
+    allowed = constraints.candidates(lags, common)
+    parents = regressions.select(allowed, constraints.requirements(lags), sparsity)
     edges = parents[:, :, :n_variables]
     if constraints.has_paths:
-        merits = np.abs(coefficients) / np.where(parents, errors, 1.0)
-        for graph, merit in zip(edges, merits, strict=True):
+        for graph, merit in zip(edges, regressions.merits(parents), strict=True):
             graph[:] = constraints.enforce(graph, merit[:, :n_variables])
-        coefficients, errors = regressions.estimate(parents)
+    if (wanted := allowed & np.tile(constraints.required_at(ANY_LAG), lags + 1)).any():
+        merits = regressions.merits(parents | wanted)
+        parents = np.array(list(map(constraints.at_some_lag, parents, merits)))
+    coefficients, errors = regressions.estimate(parents)
 
     columns = table.swapaxes(1, 2)
     residuals = columns[:, :n_variables] - coefficients @ columns
@@ -167,6 +168,12 @@ class _Regressions:
         for grams, index in map(self._at, self._places):
             coefficients[index], errors[index] = least_squares(grams, parents[index], self._n_rows)
         return coefficients, errors
+
+    def merits(self, parents: np.ndarray) -> np.ndarray:
+        """The size of each parent's t statistic; -inf for the rest, and against the order."""
+        coefficients, errors = self.estimate(parents)
+        unknown = np.full(self._shape, -np.inf)
+        return np.divide(np.abs(coefficients), errors, out=unknown, where=errors > 0)
 
 
 def _describe_environment(residuals: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

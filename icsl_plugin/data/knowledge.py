@@ -5,17 +5,22 @@ from __future__ import annotations
 import re
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
+from numbers import Integral
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ..core.model.constraints import Constraints
+from ..core.model.constraints import ANY_LAG, Constraints
 from ..errors import KnowledgeError
+from .contradictions import refuse_contradictions, refuse_too_few_lags
 from .names import as_list, find_variable
 from .population import Population
 
-_PAIR_FIELDS = ("forbidden", "required", "forbidden_paths", "required_paths")
+ANY = "any"
+Edge = tuple[Hashable, Hashable] | tuple[Hashable, Hashable, int | str]
+_EDGE_FIELDS = ("forbidden", "required")
+_PATH_FIELDS = ("forbidden_paths", "required_paths")
 
 
 @dataclass(frozen=True, repr=False)
@@ -23,60 +28,97 @@ class Knowledge:
     """What is known about every individual's graph before seeing the data.
 
     Variables are given by name. An integer that is not a name counts as a column position.
-    Except for `exogenous`, the constraints apply to same-row edges, not to lagged ones.
+    A pair speaks of the same row. In a triple, the lag is a number of rows, with 0 for the same
+    row, or ``"any"``.
 
     Parameters
     ----------
     exogenous : sequence of str, optional
         Variables that have no causes at any lag, other than their own past.
-    forbidden : sequence of (cause, effect), optional
-        Direct edges that must be absent. A path through other variables stays possible.
-    required : sequence of (cause, effect), optional
-        Direct edges that must be present.
+    forbidden : sequence of (cause, effect) or (cause, effect, lag), optional
+        Direct edges that must be absent; with ``"any"``, in the same row and at every lag. A path
+        through other variables stays possible.
+    required : sequence of (cause, effect) or (cause, effect, lag), optional
+        Direct edges that must be present; with ``"any"``, in the same row or at some lag, which
+        may differ between individuals. Same-row edges may form loops if ``feedback=True``.
     tiers : sequence of sequences of str, optional
-        Groups of variables, earliest first. No path leads from a tier to an earlier one.
+        Groups of variables, earliest first. No same-row path leads from a tier to an earlier one.
     forbidden_paths, required_paths : sequence of (cause, effect), optional
-        Directed paths, of any length, that must be absent or present, as in lingam.
+        Directed same-row paths, of any length, that must be absent or present, as in lingam.
+    tiers_at_all_lags : bool, default=False
+        Also forbid every lagged edge from a tier to an earlier one.
 
     Examples
     --------
     >>> Knowledge(exogenous=["stimulus"], forbidden=[("motor", "visual")])
     Knowledge(exogenous=['stimulus'], forbidden=[('motor', 'visual')])
+    >>> Knowledge(forbidden=[("ozone", "wind", "any")], required=[("ozone", "ozone", 1)])
+    Knowledge(forbidden=[('ozone', 'wind', 'any')], required=[('ozone', 'ozone', 1)])
     """
 
     exogenous: Sequence[Hashable] = ()
-    forbidden: Sequence[tuple[Hashable, Hashable]] = ()
-    required: Sequence[tuple[Hashable, Hashable]] = ()
+    forbidden: Sequence[Edge] = ()
+    required: Sequence[Edge] = ()
     tiers: Sequence[Sequence[Hashable]] = ()
     forbidden_paths: Sequence[tuple[Hashable, Hashable]] = ()
     required_paths: Sequence[tuple[Hashable, Hashable]] = ()
+    tiers_at_all_lags: bool = False
 
     def __post_init__(self) -> None:
         # Tuples throughout, so that knowledge cannot change behind a fitted model.
         object.__setattr__(self, "exogenous", _as_tuple(self.exogenous))
-        object.__setattr__(self, "tiers", tuple(map(_as_tuple, _as_tuple(self.tiers))))
-        for field in _PAIR_FIELDS:
-            pairs = tuple(map(_as_tuple, _as_tuple(getattr(self, field))))
-            for pair in pairs:
-                if len(pair) != 2:
-                    raise KnowledgeError(
-                        f"{field} holds {list(pair)}, which is not a pair. "
-                        f"Write {field}=[(cause, effect), ...]."
-                    )
-            object.__setattr__(self, field, pairs)
+        for field in ("tiers", *_EDGE_FIELDS, *_PATH_FIELDS):
+            object.__setattr__(self, field, tuple(map(_as_tuple, _as_tuple(getattr(self, field)))))
+        for field in (*_EDGE_FIELDS, *_PATH_FIELDS):
+            for rule in getattr(self, field):
+                _check_rule(field, rule)
+        if not isinstance(self.tiers_at_all_lags, bool | np.bool_):
+            raise KnowledgeError(
+                f"tiers_at_all_lags must be True or False; got {self.tiers_at_all_lags!r}. The "
+                "tiers themselves go in tiers=[[...], [...]]."
+            )
+        if self.tiers_at_all_lags and not self.tiers:
+            raise KnowledgeError("tiers_at_all_lags=True extends the tiers, but none are given.")
 
     def __repr__(self) -> str:
         shown = {**vars(self), "tiers": [list(tier) for tier in self.tiers]}
-        fields = (f"{name}={list(value)!r}" for name, value in shown.items() if value)
+        fields = (
+            f"{name}={list(value) if isinstance(value, Sequence) else True!r}"
+            for name, value in shown.items()
+            if value
+        )
         return f"Knowledge({', '.join(fields)})"
+
+
+def _check_rule(field: str, rule: tuple[Any, ...]) -> None:
+    takes_lag = field in _EDGE_FIELDS
+    if len(rule) != 2 and not (takes_lag and len(rule) == 3):
+        lagged = " or [(cause, effect, lag), ...]" if takes_lag else "; a path has no lag"
+        raise KnowledgeError(
+            f"{field} holds {list(rule)}, which is not a pair{' or a triple' * takes_lag}. "
+            f"Write {field}=[(cause, effect), ...]{lagged}."
+        )
+    for lag in rule[2:]:
+        is_number = isinstance(lag, Integral) and not isinstance(lag, bool) and int(lag) >= 0
+        if not (is_number or (isinstance(lag, str) and lag == ANY)):
+            raise KnowledgeError(
+                f"{field} holds {rule}, whose lag is {lag!r}. A lag is {ANY!r}, or the whole "
+                "number of rows by which the cause comes first: 0 for the same row, 1, 2, ..."
+            )
 
 
 def _as_tuple(value: Any) -> tuple[Any, ...]:
     return tuple(as_list(value))
 
 
-def as_constraints(prior: Any, population: Population) -> Constraints:
-    """Convert a Knowledge, a lingam matrix or a causal-learn BackgroundKnowledge."""
+def as_constraints(
+    prior: Any, population: Population, *, lags: int | None = None, feedback: bool = False
+) -> Constraints:
+    """Convert a Knowledge, a lingam matrix or a causal-learn BackgroundKnowledge.
+
+    `lags` is None while their number is still to be chosen. It must then be at least the result's
+    `longest_required_lag`, and the fit takes the result's `within(lags)`.
+    """
     names = population.variables
     if prior is None:
         return Constraints.none(len(names))
@@ -84,8 +126,11 @@ def as_constraints(prior: Any, population: Population) -> Constraints:
         prior = from_background_knowledge(prior, population)
     convert = _from_knowledge if isinstance(prior, Knowledge) else _from_lingam_matrix
     constraints = convert(prior, names)
-    _refuse_contradictions(constraints, names)
-    return constraints
+    refuse_contradictions(constraints, names, feedback)
+    if lags is None:
+        return constraints
+    refuse_too_few_lags(constraints, names, feedback, lags)
+    return constraints.within(lags)
 
 
 def is_background_knowledge(prior: Any) -> bool:
@@ -131,30 +176,56 @@ def _refuse_unknown(unknown: Sequence[Hashable], names: Sequence[str]) -> None:
 
 
 def _from_knowledge(prior: Knowledge, names: Sequence[str]) -> Constraints:
-    pair_lists = [getattr(prior, field) for field in _PAIR_FIELDS]
-    groups = [prior.exogenous, *prior.tiers, *(pair for pairs in pair_lists for pair in pairs)]
+    size = len(names)
+    rules = [rule for field in (*_EDGE_FIELDS, *_PATH_FIELDS) for rule in getattr(prior, field)]
+    groups = [prior.exogenous, *prior.tiers, *(rule[:2] for rule in rules)]
     column: dict[Hashable, Any] = {
         label: find_variable(label, names) for group in groups for label in group
     }
     _refuse_unknown([label for label, j in column.items() if j is None], names)
 
-    matrices = np.zeros((4, len(names), len(names)), dtype=bool)
-    forbidden, required, forbidden_paths, required_paths = matrices
-    exogenous = np.isin(range(len(names)), [column[label] for label in prior.exogenous])
-    forbidden[exogenous] = True
-    for matrix, pairs in zip(matrices, pair_lists, strict=True):
-        for cause, effect in pairs:
-            matrix[column[effect], column[cause]] = True
+    def matrix(listed: Sequence[Edge], lag: int = 0) -> np.ndarray:
+        marked = np.zeros((size, size), dtype=bool)
+        for rule in listed:
+            marked[column[rule[1]], column[rule[0]]] |= _lag_of(rule) == lag
+        return marked
+
+    exogenous = np.isin(range(size), [column[label] for label in prior.exogenous])
+    backwards = _against_tiers([[column[label] for label in tier] for tier in prior.tiers], names)
+    by_lag: dict[str, np.ndarray] = {}
+    if any(map(_lag_of, rules)) or prior.tiers_at_all_lags:
+        lags = [ANY_LAG, *sorted({lag for lag in map(_lag_of, rules) if lag > 0})]
+        by_lag = {
+            "named_lags": np.array(lags),
+            "forbidden_by_lag": np.array([matrix(prior.forbidden, lag) for lag in lags]),
+            "required_by_lag": np.array([matrix(prior.required, lag) for lag in lags]),
+        }
+        by_lag["forbidden_by_lag"][0] |= backwards & prior.tiers_at_all_lags
+    return Constraints(
+        matrix(prior.forbidden) | matrix(prior.forbidden, ANY_LAG) | exogenous[:, None],
+        matrix(prior.required),
+        matrix(prior.forbidden_paths) | backwards,
+        matrix(prior.required_paths),
+        exogenous if exogenous.any() else None,
+        **by_lag,
+    )
+
+
+def _lag_of(rule: Edge) -> int:
+    lag = rule[2] if len(rule) == 3 else 0
+    return ANY_LAG if lag == ANY else int(lag)
+
+
+def _against_tiers(tiers: Sequence[Sequence[int]], names: Sequence[str]) -> np.ndarray:
+    """(p, p) the edges from a tier to an earlier one."""
+    backwards = np.zeros((len(names), len(names)), dtype=bool)
     earlier: list[int] = []
-    for tier in prior.tiers:
-        members = [column[label] for label in tier]
+    for members in tiers:
         if twice := sorted(set(members) & set(earlier)):
             raise KnowledgeError(f"{names[twice[0]]!r} is in two tiers. Keep it in one.")
-        forbidden_paths[np.ix_(earlier, members)] = True
+        backwards[np.ix_(earlier, members)] = True
         earlier += members
-    return Constraints(
-        forbidden, required, forbidden_paths, required_paths, exogenous if exogenous.any() else None
-    )
+    return backwards
 
 
 def _from_lingam_matrix(prior: Any, names: Sequence[str]) -> Constraints:
@@ -178,28 +249,3 @@ def _from_lingam_matrix(prior: Any, names: Sequence[str]) -> Constraints:
         raise KnowledgeError(f"{expected}; it holds {odd[0]:g}.")
     no_edges = np.zeros((size, size), dtype=bool)
     return Constraints(no_edges, no_edges, matrix == 0, matrix == 1)
-
-
-def _refuse_contradictions(constraints: Constraints, names: Sequence[str]) -> None:
-    if (looping := np.flatnonzero(constraints.precedes.diagonal())).size:
-        raise KnowledgeError(
-            f"The prior knowledge requires a cycle through "
-            f"{', '.join(repr(names[j]) for j in looping)}. Drop one of those requirements."
-        )
-    clashes = {
-        "an edge": constraints.required_edges & constraints.forbidden_edges,
-        "a path": constraints.precedes & constraints.forbidden_paths,
-    }
-    for kind, clash in clashes.items():
-        for effect, cause in np.argwhere(clash):
-            raise KnowledgeError(
-                f"The prior knowledge both requires and forbids {kind} from {names[cause]!r} "
-                f"to {names[effect]!r}. Drop one of the two."
-            )
-    steps = constraints.precedes.astype(float)
-    routeless = constraints.required_paths & constraints.forbidden_edges & (steps @ steps == 0)
-    for effect, cause in np.argwhere(routeless):
-        raise KnowledgeError(
-            f"The prior knowledge requires a path from {names[cause]!r} to {names[effect]!r} "
-            "but forbids the direct edge. Require the steps of another route, or drop one rule."
-        )

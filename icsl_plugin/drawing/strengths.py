@@ -75,8 +75,8 @@ class Strengths:
 
     @property
     def required(self) -> np.ndarray:
-        """(p, p) bool: the edges that prior knowledge put into every graph."""
-        return self.fit.options.constraints.required_edges & (not self.lag)
+        """(p, p) bool: the edges that are assumed, and so no findings."""
+        return self.fit.options.constraints.assumed_at(self.lag)
 
     @cached_property
     def spreads(self) -> np.ndarray:

@@ -12,6 +12,7 @@ from joblib import Parallel, delayed
 from tqdm.auto import tqdm
 
 from ..core.cleaning import all_breaks
+from ..core.model.constraints import ANY_LAG
 from ..core.model.design import lagged_columns
 from ..core.pipeline import estimate_graphs
 from ..core.types import Options, Recording
@@ -132,7 +133,9 @@ def _fit_draw(study: _Study, rows: Sequence[np.ndarray], rank: np.ndarray) -> np
         return "the strengths were not finite"
     held = strengths[:, 0] != 0
     for i in np.flatnonzero((held & study.undecided).any(axis=(1, 2))):
-        edges = redirected(held[i], study.undecided[i], rank, options.constraints)
+        # An edge that is required at any lag cannot turn if it is at no other.
+        needed = options.constraints.required_at(ANY_LAG) & ~strengths[i, 1:].any(axis=0)
+        edges = redirected(held[i], study.undecided[i] & ~needed, rank, options.constraints)
         if (edges != held[i]).any():
             columns = lagged_columns(study.tables[i], options.lags, all_breaks(recordings[i]))
             strengths[i] = with_directions(strengths[i], edges, columns[rows[i]])

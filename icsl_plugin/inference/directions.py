@@ -43,13 +43,7 @@ def redirected(
     loose = edges & undecided & ~in_loop & ~in_loop[:, None]
     place = np.argsort(order_around_loops(edges & ~loose, rank))
     turned = (edges & ~loose) | ((loose | loose.T) & (place[:, None] > place))
-    if constraints.has_paths:
-        reach = reachability(turned)
-        if (reach & constraints.forbidden_paths).any() or (
-            ~reach & constraints.required_paths
-        ).any():
-            return edges
-    return turned
+    return edges if constraints.has_paths and not constraints.paths_hold_in(turned) else turned
 
 
 def with_directions(strengths: np.ndarray, edges: np.ndarray, columns: np.ndarray) -> np.ndarray:

@@ -109,7 +109,7 @@ def _without_context(found: Knowledge, variables: dict[Any, str]) -> Knowledge:
             stacklevel=4,
         )
     forbidden, required = (
-        [(variables[a], variables[b]) for a, b in pairs if a in variables and b in variables]
+        [(variables[a], variables[b]) for a, b, *_ in pairs if a in variables and b in variables]
         for pairs in (found.forbidden, found.required)
     )
     return Knowledge(forbidden=forbidden, required=required)

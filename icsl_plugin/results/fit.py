@@ -22,7 +22,7 @@ from .artefacts import artefact_table
 from .equations import Equations, fit_equations
 from .graph import Graph, order_around_loops
 from .shifts import Shift, measure_shifts, shift_table
-from .vote import DIRECTION, Ballots, Outcome, ratio, stands_as_cast, vote, vote_on_lagged_edges
+from .vote import DIRECTION, Ballots, Outcome, ratio, stands_as_cast, vote_at_lag
 
 _MAJORITY = 0.5
 
@@ -113,7 +113,7 @@ class Fit:
             _levels=None if self.population.is_single else own.levels[0],
             _doubts=own.doubts[0],
             _find_equations=partial(self._equations, [position], None),
-            _required=self.options.constraints.required_edges & (lag == 0),
+            _required=self.options.constraints.assumed_at(lag),
             _lag=int(lag),
         )
 
@@ -147,7 +147,7 @@ class Fit:
             _doubts=outcome.doubts,
             _pair_frequency=outcome.pair_frequency,
             _find_equations=partial(self._equations, voters, threshold),
-            _required=self.options.constraints.required_edges & (lag == 0),
+            _required=self.options.constraints.assumed_at(lag),
             _lag=int(lag),
         )
 
@@ -292,10 +292,7 @@ class Fit:
         )
 
     def _count(self, threshold: float, voters: slice | list[int], lag: int) -> Outcome:
-        ballots = self._ballots(voters, lag)
-        if lag:
-            return vote_on_lagged_edges(ballots, threshold)
-        return vote(ballots, threshold, self.options.constraints, self.options.feedback)
+        return vote_at_lag(partial(self._ballots, voters), lag, threshold, self.options)
 
 
 def _at_lag(name: Hashable, lag: int) -> Hashable:

@@ -87,6 +87,9 @@ CONSTRAINTS: Table = {
     "forbidden_paths": Array("bool", "pp"),
     "required_paths": Array("bool", "pp"),
     "exogenous": Array("bool", "p"),
+    "named_lags": Array("int64", "j"),  # j: the lags that the knowledge speaks of
+    "forbidden_by_lag": Array("bool", "jpp"),
+    "required_by_lag": Array("bool", "jpp"),
 }
 OPTIONS: Table = {
     "method": Value("asked", choices=METHODS),

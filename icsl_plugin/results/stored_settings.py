@@ -30,7 +30,7 @@ def unpack_seed(stored: Any) -> Any:
 def pack_knowledge(prior: Any) -> dict[str, Any]:
     if isinstance(prior, Knowledge):
         fields = {field: encode_labels(getattr(prior, field)) for field in _KNOWLEDGE}
-        return {"kind": "knowledge", **fields}
+        return {"kind": "knowledge", **fields, "tiers_at_all_lags": bool(prior.tiers_at_all_lags)}
     # JSON has no NaN; to lingam it means "unknown", as -1 does.
     values = np.nan_to_num(np.array(prior, dtype=float), nan=-1).tolist()
     if isinstance(prior, pd.DataFrame) and not isinstance(prior.columns, pd.RangeIndex):
@@ -45,4 +45,5 @@ def unpack_knowledge(stored: dict[str, Any]) -> Any:
     if stored["kind"] == "frame":
         effects, causes = decode_index(stored["effects"]), decode_index(stored["causes"])
         return pd.DataFrame(stored["values"], index=effects, columns=causes)
-    return Knowledge(**{field: decode_labels(stored[field]) for field in _KNOWLEDGE})
+    fields = {field: decode_labels(stored[field]) for field in _KNOWLEDGE}
+    return Knowledge(**fields, tiers_at_all_lags=stored.get("tiers_at_all_lags", False))

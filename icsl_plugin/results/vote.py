@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from ..core.dags import reachability
-from ..core.model.constraints import Constraints
-from ..core.types import DOUBTS, LEVELS
+from ..core.model.constraints import ANY_LAG, Constraints
+from ..core.types import DOUBTS, LEVELS, Options
 from ..data.names import listing
 
 DIRECTION = DOUBTS.index("direction")
@@ -78,9 +79,39 @@ class Outcome:
         )
 
 
-def vote_on_lagged_edges(ballots: Ballots, threshold: float) -> Outcome:
+def vote_at_lag(
+    ballots_at: Callable[[int], Ballots], lag: int, threshold: float, options: Options
+) -> Outcome:
+    """Elect the edges at one lag.
+
+    Voters may have an edge that is required at any lag at different lags, so that it wins at none.
+    It is then elected at its commonest.
+    """
+    constraints, wanted = options.constraints, options.constraints.required_at(ANY_LAG)
+    lags = range(options.lags + 1)
+    imposed = np.zeros((len(lags), *wanted.shape), dtype=bool)
+
+    def count(lag: int) -> Outcome:
+        if lag:
+            return _vote_on_lagged_edges(ballots_at(lag), threshold, imposed[lag])
+        return vote(ballots_at(0), threshold, constraints, options.feedback)
+
+    # One edge a round, since a same-row edge that enters can turn another round.
+    for _ in range(wanted.sum()):
+        outcomes = list(map(count, lags))
+        shares = np.array([outcome.frequency for outcome in outcomes])
+        shares[0] *= constraints.allowed_in_loops if options.feedback else constraints.allowed
+        shares *= wanted & ~np.any([outcome.strengths for outcome in outcomes], axis=0)
+        if not shares.any():
+            return outcomes[lag]
+        imposed.flat[shares.argmax()] = True
+        constraints = replace(constraints, required_edges=constraints.required_edges | imposed[0])
+    return count(lag)
+
+
+def _vote_on_lagged_edges(ballots: Ballots, threshold: float, imposed: np.ndarray) -> Outcome:
     """Time directs these, so a → b and b → a are separate questions, and so is a → a."""
-    elected = _passes(ballots.frequency, threshold)
+    elected = _passes(ballots.frequency, threshold) | imposed
     effects, causes = np.nonzero(elected)
     held = ballots.held[:, effects, causes]
     levels = _commonest(ballots.levels[:, effects, causes], held, len(LEVELS))
@@ -133,9 +164,10 @@ def stands_as_cast(ballots: Ballots, threshold: float, constraints: Constraints)
     counts = ballots.held.sum(axis=0)
     pairs = _passes(ballots.share(ballots.held | ballots.held.swapaxes(1, 2)), threshold)
     may_win = pairs & (counts >= counts.T)
-    reach = reachability(may_win | constraints.precedes)
+    reach = reachability(may_win | constraints.reach)
     return not (
         reach.diagonal().any()
+        or constraints.required_at(ANY_LAG).any()
         or (reach & constraints.forbidden_paths).any()
         or (may_win & constraints.forbidden_edges).any()
     )
@@ -181,10 +213,11 @@ def _admit(
 ) -> np.ndarray:
     """Add the edges in turn. Those that close a cycle or a forbidden path then enter reversed."""
     kept = constraints.required_edges.copy()
-    reach = constraints.precedes | np.eye(len(kept), dtype=bool)
+    reach = constraints.reach | np.eye(len(kept), dtype=bool)
+    allowed = constraints.allowed_in_loops if feedback else constraints.allowed
 
     def enters(effect: int, cause: int) -> bool:
-        if not constraints.allowed[effect, cause] or (reach[cause, effect] and not feedback):
+        if not allowed[effect, cause] or (reach[cause, effect] and not feedback):
             return bool(kept[effect, cause])
         if not reach[effect, cause]:
             downstream = np.flatnonzero(reach[:, effect])

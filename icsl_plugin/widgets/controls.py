@@ -153,7 +153,7 @@ class Controls:
         for control, visible in applies.items():
             show(control, visible)
         for button in (self.forbid, self.require):
-            button.disabled = len(state.selected) != 2 or state.lag > 0
+            button.disabled = len(state.selected) != 2
 
 
 def _choice(index: int, words: list[str]) -> Choice:

@@ -5,13 +5,16 @@ from __future__ import annotations
 import re
 import shlex
 from ast import literal_eval
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ..drawing.markup import tag
 
+if TYPE_CHECKING:  # the command starts without pandas
+    from ..data.knowledge import Knowledge
+
 _SETTINGS = (
     "method|aligned|lags|missing|sparsity|artefacts|detrend|constant|skew|feedback|runs|confounds"
-    "|interventions|time|individual|transpose"
+    "|interventions|time|individual|transpose|tiers_at_all_lags"
 )
 _VALUE = r"""\.\.\.|True|False|\d+(?:\.\d+)?|'[^']*'|"[^"]*"|\{[^}]*\}|\[[^]]*\]|\([^)]*\)"""
 _KEYWORD = re.compile(rf"`*\b({_SETTINGS})=({_VALUE})?`*")
@@ -44,6 +47,18 @@ def flag(name: str, value: Any) -> str:
         return option
     values = value if isinstance(value, list | tuple) else [value]
     return f"{option} {shlex.join(f'{v:g}' if isinstance(v, float) else str(v) for v in values)}"
+
+
+def knowledge_flags(knowledge: Knowledge) -> list[str]:
+    """The options that give this knowledge. There is none for a path."""
+    rules = {
+        "exogenous": [knowledge.exogenous],
+        "forbid": knowledge.forbidden,
+        "require": knowledge.required,
+        "tier": knowledge.tiers,
+        "tiers_at_all_lags": [bool(knowledge.tiers_at_all_lags)],
+    }
+    return [flag(name, value) for name, values in rules.items() for value in values if value]
 
 
 def with_flags(text: str) -> list[Any]:

@@ -22,6 +22,7 @@ from ..drawing.matrix import is_large
 from ..drawing.scene import VERDICT_PENS, Scene
 from ..results.phrases import among
 from .pages import Page
+from .recipe import named_ends
 from .scores import score_panel
 from .state import MATRIX, NEIGHBOURHOOD, TRUTH, ExplorerState
 
@@ -81,14 +82,14 @@ def graph_page(state: ExplorerState) -> Page:
 def edge_page(state: ExplorerState) -> Page:
     """The selected edge in every individual."""
     (cause, effect), strengths = state.selected, state.strengths
-    draws, lag = state.findings.draws, f" (lag {state.lag})" * bool(state.lag)
+    draws = state.findings.draws
     score, edge = state.score, (state.names[cause], state.names[effect], state.lag)
     table = strengths.table([(cause, effect)], draws)
     intervals = chart_svg(intervals_chart(strengths, cause, effect, draws, state.position))
     scatter = residuals_chart(strengths, cause, effect, state.position)
     html = tag(
         "div",
-        tag("h3", edge_name(state.names[cause] + lag, state.names[effect])),
+        tag("h3", edge_name(*named_ends(edge))),
         note(f"{'; '.join(_edge_facts(state, table))}."),
         None if score is None else score_panel(state.findings, score, edge, state.position),
         tag("h4", "Strength", tag("span", "in the data's units")),
@@ -97,7 +98,7 @@ def edge_page(state: ExplorerState) -> Page:
         scrolling(chart_svg(scatter)),
         cls="icsl-details",
     )
-    name = f"{state.names[cause]}{lag} to {state.names[effect]}"
+    name = " to ".join(named_ends(edge))
     return Page(name, html, lambda: intervals, lambda: table)
 
 
@@ -123,7 +124,7 @@ def details_panel(state: ExplorerState, clickable: bool) -> Element:
 
 def rules_line(state: ExplorerState) -> Element:
     chips = [
-        tag("span", f"{rule} ", edge_name(*edge), cls="icsl-chip")
+        tag("span", f"{rule} ", edge_name(*named_ends(edge)), cls="icsl-chip")
         for edge, rule in state.rules.items()
     ]
     return tag("div", chips, cls="icsl-rules")
@@ -163,9 +164,11 @@ def _edge_facts(state: ExplorerState, table: pd.DataFrame) -> list[str]:
         "both ways": (has_opposite & (values != 0)).sum(),
         **{f"undecided ({why})": n for why, n in table.doubt.value_counts().items() if why},
     }
-    if state.strengths.required[effect, cause]:
+    if state.findings.fit.options.constraints.required_at(state.lag)[effect, cause]:
         return ["Required in everyone, not learned"]
     total = f"In {np.count_nonzero(values)} of {counted(len(values), 'individual')}"
+    if state.strengths.required[effect, cause]:
+        return [f"{total} at this lag", "required in everyone at some lag"]
     return [total, *(f"{what} in {number}" for what, number in tallies.items() if number)]
 
 

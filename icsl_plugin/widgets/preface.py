@@ -2,27 +2,20 @@
 
 from __future__ import annotations
 
-from dataclasses import fields
+from collections.abc import Sequence
 from xml.etree.ElementTree import Element
 
 from ..core.methods import METHODS
+from ..data.knowledge import Edge, Knowledge
 from ..drawing.cards import bullet_list
 from ..drawing.markup import tag
 from ..drawing.matrix import is_large
 from ..results.fit import Fit
 from ..results.phrases import among
-from .flags import flag
-from .recipe import Recipe
+from .flags import flag, knowledge_flags
+from .recipe import Recipe, named_ends
 
 _NAMES_LISTED = 40
-_KNOWLEDGE = {
-    "required": "Required edges",
-    "forbidden": "Forbidden edges",
-    "exogenous": "Taken to have no causes",
-    "tiers": "Tiers, earliest first",
-    "required_paths": "Required paths",
-    "forbidden_paths": "Forbidden paths",
-}
 
 
 def provenance(recipe: Recipe, source: str | None) -> Element:
@@ -30,6 +23,8 @@ def provenance(recipe: Recipe, source: str | None) -> Element:
     described = recipe.described
     acted_on = described.pop("interventions", None)
     settings = [flag(name, value) for name, value in (recipe.chosen | described).items()]
+    if rules := knowledge_flags(knowledge):
+        settings.append(_listed(rules, " "))
     facts = {
         "Input": source,
         "Individuals": among(fit, _listed([str(label) for label in fit.population.individuals])),
@@ -42,12 +37,23 @@ def provenance(recipe: Recipe, source: str | None) -> Element:
     if acted_on is not None:
         targets = [f"{who}: {', '.join(names)}" for who, names in acted_on.items()]
         facts["Acted on"] = _listed(targets, "; ") or "not given; the conditions share one scale"
-    for field in fields(knowledge):
-        joint = ", " if field.name == "tiers" else " → "
-        items = getattr(knowledge, field.name)
-        texts = [joint.join(map(str, x)) if isinstance(x, tuple | list) else str(x) for x in items]
-        facts[_KNOWLEDGE[field.name]] = _listed(texts, "; ")
-    return _definitions(facts)
+    known = _known(knowledge)
+    return _definitions(facts | {term: _listed(texts, "; ") for term, texts in known.items()})
+
+
+def _known(knowledge: Knowledge) -> dict[str, list[str]]:
+    def arrows(edges: Sequence[Edge]) -> list[str]:
+        return [" → ".join(named_ends(edge)) for edge in edges]
+
+    tiers = "Tiers at all lags" if knowledge.tiers_at_all_lags else "Tiers"
+    return {
+        "Taken to have no causes": list(map(str, knowledge.exogenous)),
+        "Forbidden edges": arrows(knowledge.forbidden),
+        "Required edges": arrows(knowledge.required),
+        f"{tiers}, earliest first": [", ".join(map(str, tier)) for tier in knowledge.tiers],
+        "Forbidden paths": arrows(knowledge.forbidden_paths),
+        "Required paths": arrows(knowledge.required_paths),
+    }
 
 
 def how_to_read(fit: Fit) -> Element:
@@ -80,7 +86,7 @@ def how_to_read(fit: Fit) -> Element:
         "Lag": lagged * bool(fit.options.lags),
         "Required": f"An edge with a square was imposed{among(fit, ' on everyone')} by --require. "
         "It is an assumption, not a finding: only its strength comes from the data."
-        * bool(fit.options.constraints.required_edges.any()),
+        * any(fit.options.constraints.assumed_at(lag).any() for lag in range(fit.options.lags + 1)),
     }
     return _definitions(terms)
 

@@ -7,12 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from ..data.knowledge import Knowledge
+from ..data.knowledge import ANY, Edge, Knowledge
 from ..estimator import ICSL
 from ..fitting import KeyColumns, Settings, learn
 from ..results.fit import Fit
 
-Edge = tuple[str, str]
 _NOT_DECIDING = ("prior_knowledge", "n_jobs", "progress", "apply_prior_knowledge_softly")
 
 
@@ -117,6 +116,13 @@ def with_rules(knowledge: Knowledge, rules: dict[Edge, str]) -> Knowledge:
         for field in ("forbidden", "required")
     }
     return replace(knowledge, **edges)
+
+
+def named_ends(edge: Edge) -> tuple[str, str]:
+    """The cause, with its lag unless that is 0, and the effect."""
+    cause, effect, lag = (*edge, 0)[:3]
+    when = " (any lag)" if lag == ANY else f" (lag {lag})" if lag else ""
+    return f"{cause}{when}", str(effect)
 
 
 def _plain(value: Any) -> Any:

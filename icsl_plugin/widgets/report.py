@@ -131,7 +131,9 @@ def _overview(fit: Fit, threshold: float, lag: int, networks: pd.Series | None) 
 def _bootstrap(fit: Fit, draws: Draws) -> Element:
     edges = draws.edges.sort_values("probability", ascending=False, kind="stable")
     required = {
-        (a, b, 0) for a, b in fit.names[np.argwhere(fit.options.constraints.required_edges.T)]
+        (cause, effect, lag)
+        for lag in range(fit.options.lags + 1)
+        for cause, effect in fit.names[np.argwhere(fit.options.constraints.assumed_at(lag).T)]
     }
     if required:
         keys = zip(edges.cause, edges.effect, edges.lag, strict=True)

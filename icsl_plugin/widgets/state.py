@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..data.knowledge import Edge
 from ..data.names import counted
 from ..drawing.cards import edge_rows
 from ..drawing.chart import Chart
@@ -23,7 +24,7 @@ from ..estimator import ICSL
 from ..inference.lookup import require_several
 from ..results.graph import Graph
 from .findings import Findings
-from .recipe import Edge, Origin, Recipe, with_rules
+from .recipe import Origin, Recipe, with_rules
 from .scores import read_scores
 
 CONSENSUS, TRUTH, NOTHING = "consensus", "truth", "nothing"
@@ -177,11 +178,12 @@ class ExplorerState:
             self._layout = None
 
     def rule_on_selected(self, rule: str, **settings: Any) -> None:
-        """Refit with the selected edge "forbidden" or "required" in every individual."""
-        if len(self.selected) != 2 or self.lag:
-            raise ICSLError("Select a same-row edge first.")
+        """Refit with the selected edge, at this lag, "forbidden" or "required" in everyone."""
+        if len(self.selected) != 2:
+            raise ICSLError("Select an edge first.")
         cause, effect = self.names[list(self.selected)]
-        self.refit(self.rules | {(cause, effect): rule}, **settings)
+        edge = (cause, effect, self.lag) if self.lag else (cause, effect)
+        self.refit(self.rules | {edge: rule}, **settings)
 
     def code(self) -> str:
         return self.findings.recipe.code(self._origin, self.findings.n_draws)

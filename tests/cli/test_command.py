@@ -58,6 +58,45 @@ def test_fit_writes_what_the_library_finds(fit, frames, tmp_path, capsys):
     assert "脳" in (out / "report.html").read_text(encoding="utf-8")
 
 
+def test_knowledge_across_lags(fit, tmp_path):
+    rules = "--forbid b c any --forbid b b 1 2 --require c b 1 --tier c --tier 脳"
+    assert fit("--lags", "1", *rules.split(), "--tiers-at-all-lags") == 0
+    assert load(tmp_path / "out" / "model.icsl").prior_knowledge == Knowledge(
+        forbidden=[("b", "c", "any"), ("b", "b", 1), ("b", "b", 2)],
+        required=[("c", "b", 1)],
+        tiers=["c", "脳"],
+        tiers_at_all_lags=True,
+    )
+    lagged = pd.read_csv(tmp_path / "out" / "consensus_lagged.csv")
+    assert "cb" in list(lagged.cause + lagged.effect)
+
+
+@pytest.mark.parametrize("lag", [(), (0,)])
+def test_the_folder_may_follow_an_edge(fit, tmp_path, monkeypatch, lag):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "data").rename("2024")
+    assert main(["fit", "--out", "out", "--forbid", "b", "c", *map(str, lag), "2024"]) == 0
+    assert load("out/model.icsl").prior_knowledge.forbidden == (("b", "c", *lag),)
+
+
+@pytest.mark.parametrize(
+    ("options", "advice"),
+    [
+        ("--require b c 2", "Use --lags 2"),
+        ("--require b c --require c b", "use --feedback"),
+        ("--tiers-at-all-lags", "--tiers-at-all-lags extends"),
+        ("--forbid b c soon", "whole number from 0 or 'any'; got b c soon"),
+        ("--forbid b", "expected CAUSE EFFECT"),
+    ],
+)
+def test_bad_knowledge_is_answered_in_options(fit, capsys, options, advice):
+    try:
+        status = fit(*options.split())
+    except SystemExit as stop:
+        status = stop.code
+    assert status and advice in capsys.readouterr().err
+
+
 def test_options_reach_the_estimator_and_the_bootstrap(frames, tmp_path):
     long = pd.concat(frames, names=["who", "when"]).assign(note="é").reset_index()
     long.loc[5, "b"] = np.nan

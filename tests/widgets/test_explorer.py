@@ -78,6 +78,22 @@ def test_the_bootstrap_replaces_the_intervals(model):
     assert len(explorer.bootstrap) == 6 and explorer._progress.value == 4
 
 
+def test_lagged_edges_can_be_forbidden_and_required(data):
+    smoothed = {name: table.ewm(alpha=0.3).mean() for name, table in data.items()}
+    explorer = explore(ICSL(lags=1).fit(smoothed))
+    controls = explorer.controls
+    controls.lag.value = 1
+    for edge, button in ((("a", "a"), controls.forbid), (("e", "b"), controls.require)):
+        explorer.select(*edge)
+        assert not button.disabled
+        button.click()
+    assert "Required in everyone" in explorer._details.value
+    assert "forbidden a (lag 1)" in explorer._rules.value
+    edges = explorer.model.edges().query("lag == 1")
+    pairs = list(edges.cause + edges.effect)
+    assert pairs.count("aa") == 0 and pairs.count("eb") == len(data)
+
+
 def test_lagged_edges_can_be_shown_and_the_lag_taken_away(data):
     smoothed = {name: table.ewm(alpha=0.3).mean() for name, table in data.items()}
     explorer = explore(smoothed)
@@ -86,7 +102,7 @@ def test_lagged_edges_can_be_shown_and_the_lag_taken_away(data):
     explorer.controls.lag.value = 1
     explorer.select("a", "a")
     assert explorer.graph.adjacency_matrix_[0, 0] > 0.4
-    assert "a (lag 1)" in page_of(explorer, "graph") and explorer.controls.forbid.disabled
+    assert "a (lag 1)" in page_of(explorer, "graph")
     assert "at lag 1" in page_of(explorer, "population")
     explorer.controls.lags.value = 0
     explorer.controls.refit.click()

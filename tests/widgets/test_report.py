@@ -48,6 +48,20 @@ def test_the_report_says_where_it_came_from_and_marks_what_was_imposed(data):
     assert "required, not learned" in row and "100%" not in row
 
 
+def test_the_report_states_and_marks_knowledge_across_lags(data):
+    knowledge = Knowledge(
+        forbidden=[("b", "c", "any")],
+        required=[("e", "a", 1)],
+        tiers=["e", "d"],
+        tiers_at_all_lags=True,
+    )
+    html = render_report(ICSL(prior_knowledge=knowledge, lags=1).fit(data))
+    text = " ".join(Page(html).text)
+    assert "--forbid b c any --require e a 1 --tier e --tier d --tiers-at-all-lags" in text
+    assert "b (any lag) → c" in text and "e (lag 1) → a" in text and "Tiers at all lags" in text
+    assert "required, not learned" in html and "was imposed" in text
+
+
 def test_the_report_s_advice_names_no_python(data):
     smoothed = {name: table.ewm(alpha=0.2).mean()[:18] for name, table in data.items()}
     html = render_report(ICSL(aligned=False).fit(smoothed))

@@ -113,6 +113,18 @@ def test_a_rule_keeps_the_prior_in_every_dialect(model, data, dialect):
     assert_code_reproduces(state, data)
 
 
+def test_the_code_reproduces_rules_at_several_lags(data):
+    prior = Knowledge(required=[("c", "d", "any")], tiers=["a", "e"], tiers_at_all_lags=True)
+    state = open_state(ICSL(lags=1, prior_knowledge=prior).fit(data))
+    state.selected = (0, 1)
+    for state.lag, rule in ((0, "forbidden"), (1, "required")):
+        state.rule_on_selected(rule)
+    assert state.rules == {("a", "b"): "forbidden", ("a", "b", 1): "required"}
+    assert_code_reproduces(state, data)
+    with pytest.raises(KnowledgeError, match="Use lags=1"):
+        state.refit(lags=0)
+
+
 def test_a_contradiction_changes_nothing(data):
     model = ICSL(prior_knowledge=Knowledge(required=[("a", "b")])).fit(data)
     state = open_state(model)

@@ -174,7 +174,7 @@ class Study:
     def required(self) -> np.ndarray:
         """(p, width) the edges that the knowledge requires."""
         required = np.zeros((self.variables, self.width), dtype=bool)
-        required[:, : self.variables] = self.constraints.required_edges
+        required[:, : self.columns.plain] = self.constraints.requirements(self.columns.lags)
         return required
 
     @cached_property
