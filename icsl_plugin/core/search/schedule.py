@@ -13,6 +13,7 @@ from .levels import edge_levels
 from .moves.hidden_causes import ADD_HIDDEN_CAUSES
 from .moves.loops import CLOSE_LOOPS, CLOSE_LOOPS_AGAIN, in_causal_order
 from .moves.mechanisms import FOLLOW_THE_ENVIRONMENT, SET_ACTIVITIES, started_as_experiment
+from .moves.required import add_edges_at_some_lag, with_required_loops
 from .strengths import standard_errors
 
 MOVES = [
@@ -28,6 +29,7 @@ def run_schedule(study: Study) -> Search:
     search = started_as_experiment(study) or search_acyclic(study)
     for move in MOVES:
         search.run(move)
+    search.state = with_required_loops(search)
     return search
 
 
@@ -38,6 +40,7 @@ def solve(study: Study) -> Solution:
         graphs = in_causal_order(best, acyclic.graphs, keep_loops=study.options.feedback)
     else:
         graphs = best.graphs.copy()
+    add_edges_at_some_lag(graphs, score)
     doubts = np.zeros(graphs.same_row.shape, dtype=np.int8)
     if not study.resampled:
         study.runtime.stage("checking directions")

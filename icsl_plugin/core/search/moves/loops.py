@@ -41,19 +41,24 @@ def _propose(search: Search) -> Iterator[State]:
                 cyclic_sweep(trial, score, freedom, members=claim.holders, effects=ends)
             trial.levels = learn_levels(trial, score)
             if score(trial) < search.state.value + TUNING.clear * len(claim.holders):
-                yield from _if_looped(trial, search.state, PRUNE)
+                yield from if_looped(trial, search.state, PRUNE)
             failures = 0 if search.graphs is trial else failures + 1
     # With several loops the acyclic graphs are far off, and so is their environment.
     likely = study.options.feedback or any(round(each.gain, 4) >= 0 for _, each in accounts)
     if likely and acyclic.typical_evidence(acyclic.edges) > TUNING.faint:
-        for trial, discount in _starts_without_order(acyclic, score):
-            trial.cyclic, trial.levels = True, acyclic.levels if score.conditions else None
-            for _ in range(TUNING.loop_rounds):
-                cyclic_sweep(trial, score, FREE, discount)
-            yield from _if_looped(trial, search.state, FREE)
+        yield from without_order(acyclic, search.state)
 
 
-def _if_looped(trial: Graphs, present: State, freedom: int) -> Iterator[State]:
+def without_order(start: Graphs, present: State) -> Iterator[State]:
+    """Graphs with any loops at all."""
+    for trial, discount in _starts_without_order(start, present.score):
+        trial.cyclic, trial.levels = True, start.levels if present.score.conditions else None
+        for _ in range(TUNING.loop_rounds):
+            cyclic_sweep(trial, present.score, FREE, discount)
+        yield from if_looped(trial, present, FREE)
+
+
+def if_looped(trial: Graphs, present: State, freedom: int) -> Iterator[State]:
     """Bring the graphs to rest. They are proposed if they keep a loop and obey the knowledge."""
     for _ in range(TUNING.loop_rounds):
         before = trial.edges.copy()
@@ -61,9 +66,8 @@ def _if_looped(trial: Graphs, present: State, freedom: int) -> Iterator[State]:
         trial.levels = learn_levels(trial, present.score)
         if (trial.edges == before).all():
             break
-    known, reach = trial.study.constraints, reachability(trial.same_row)
-    obeyed = not ((reach & known.forbidden_paths).any() or (known.required_paths & ~reach).any())
-    if obeyed and reach.diagonal(0, 1, 2).any():
+    obeyed = trial.study.constraints.paths_hold_in(trial.same_row)
+    if obeyed and reachability(trial.same_row).diagonal(0, 1, 2).any():
         yield State(trial, present.score, present.converged)
 
 
@@ -159,7 +163,7 @@ def in_causal_order(looped: State, acyclic: Graphs, keep_loops: bool) -> Graphs:
     against = skew.prices if skew else 0.0
     merit = 3 * precedes + strength / (1 + strength) - against / (1 + against)
     for i, edges in enumerate(graphs.same_row):
-        opened = break_loops(edges, merit + acyclic.same_row[i])
+        opened = break_loops(edges | (precedes & keep_loops), merit + acyclic.same_row[i])
         graphs.orders[i] = causal_order(opened | precedes, np.argsort(graphs.orders[i]))
         if not keep_loops:
             edges[:] = opened & study.usable[i, :, :size]
