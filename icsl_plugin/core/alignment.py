@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import stdtr
 
+from .autocorrelation import autocorrelations
 from .model.design import Design, equal_batches
 from .runtime import Runtime
 
@@ -52,7 +53,7 @@ def _mean_correlations(series: np.ndarray) -> np.ndarray:
 def _innovations(series: np.ndarray, present: np.ndarray) -> np.ndarray:
     """Take out what would fool or blunt the test: trends, outliers, correlated variables."""
     # Shifting a trending series breaks it in the middle, but its steps can be shifted.
-    memory = np.einsum("ijt,ijt->ij", series[..., 1:], series[..., :-1])[:, :, None]
+    memory = autocorrelations(series, 1)
     usable = present[..., 1:] & present[..., :-1]
     steps = _unit_length((series[..., 1:] - memory * series[..., :-1]) * usable)
     rows = np.maximum(usable.sum(axis=2, keepdims=True), 1)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from .autocorrelation import autocorrelations
 from .model.design import Design, equal_batches
 from .runtime import Runtime
 
@@ -45,19 +46,18 @@ def inflation(first: np.ndarray, second: np.ndarray, rows: np.ndarray) -> np.nda
     """By how much the rows overstate the evidence of a correlation between different variables.
 
     Both are (m, k, n) centred series with zeros in their gaps. The chance correlation of two has
-    the variance Σ ρ_a(lag) ρ_b(lag) / rows (Bartlett), which is the mean product of their spectra.
-    Periodograms estimate that with no window and no model, so a spectrum may be mostly empty.
+    the variance Σ ρ_a(lag) ρ_b(lag) / rows (Bartlett). The sum runs over all lags, with no window
+    and no model, so a spectrum may be mostly empty.
     """
-    count = second.any(axis=2).sum(axis=1)
-    pairs = np.maximum(count * (count - 1), 1)
-    # Each frequency as its real and its imaginary part, side by side.
-    waves = np.fft.rfft([first, second]).view(float)[..., 2:]
-    power, frequencies = waves[..., ::2] ** 2 + waves[..., 1::2] ** 2, waves.shape[3] // 2
-    totals = power.sum(axis=3) + 1e-150
-    scales = totals[0, :, :, None] * totals[1, :, None]
-    # Correlated series have correlated periodograms, whatever their spectrum.
-    overlaps = (waves[0] @ waves[1].swapaxes(1, 2)) ** 2
-    products = power[0] @ power[1].swapaxes(1, 2) * frequencies / (scales + overlaps)
-    found = (products.sum(axis=(1, 2)) - products.trace(0, 1, 2)) / pairs
+    varies = second.any(axis=2)
+    counted = varies[:, :, None] & varies[:, None] & ~np.eye(varies.shape[1], dtype=bool)
+    pairs = np.maximum(counted.sum(axis=(1, 2)), 1)
+    both = np.array([first, second])
+    of_first, of_second = autocorrelations(both, both.shape[3] - 1)
+    sums = 1 + 2 * of_first @ of_second.swapaxes(1, 2)
+    # Correlated series have correlated autocorrelations, whatever their memory.
+    squares = np.einsum("sijt,sijt->sij", both, both) + 1e-150
+    correlated = (first @ second.swapaxes(1, 2)) ** 2 / squares[0, :, :, None] / squares[1, :, None]
+    found = (sums / (1 + correlated) * counted).sum(axis=(1, 2)) / pairs
     # Less two standard errors under independent rows, so that those count in full.
     return (found - 4 / np.sqrt(rows * pairs)).clip(1.0, np.maximum(rows / 3, 1.0))

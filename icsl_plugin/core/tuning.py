@@ -1,7 +1,6 @@
 """The constants that decide the default method's graphs and marks, each with its reason.
 
-They were chosen on simulations. Costs are in units of -2 log likelihood. docs/benchmarks.md says
-how to measure what one of them buys.
+They were chosen on simulations. Costs are in units of -2 log likelihood.
 """
 
 from __future__ import annotations

@@ -9,13 +9,13 @@ from scipy.spatial import KDTree
 
 from ..core.autocorrelation import autocorrelations
 from ..core.methods import DEFAULT_METHOD
+from ..core.tuning import TUNING
 from . import limits
 from .names import listing, quoted
 from .population import FitSettings, Population
 from .stacks import stacks, standardised
 
 COLLINEAR = 1e-10  # smallest eigenvalue of a correlation matrix that counts as positive
-NEAR_COPY = 0.9999  # above this correlation, the data cannot tell which column has an edge
 _COPY = 1e-7  # how far from 1 the correlation between a column and its copy may be
 _MOST_TERMS = 16  # regressors tried among filtered series: room for a sum of 8 and as many misses
 _TARGETS_AT_ONCE = 256  # bounds the memory of that search
@@ -117,14 +117,14 @@ def _weighty(combination: np.ndarray) -> np.ndarray:
 
 def near_copies(correlations: np.ndarray, kept: np.ndarray) -> np.ndarray:
     """Rows of (table, column, column): the pairs of `kept` columns that are almost the same."""
-    alike = np.triu(np.abs(correlations) > NEAR_COPY, 1)
+    alike = np.triu(np.abs(correlations) > TUNING.near_copy, 1)
     return np.argwhere(alike & kept[:, :, None] & kept[:, None, :])
 
 
 def describe_near_copies(found: dict[int, list[np.ndarray]], population: Population) -> str:
     return (
         f"Columns {_name_sets(found, population)} are nearly copies: they correlate above "
-        f"{NEAR_COPY}, in size. The data cannot tell them apart, so the search leaves undecided "
+        f"{TUNING.near_copy}, in size. The data cannot tell them apart, so the search leaves undecided "
         "every edge between them and every edge that touches either. Leave one of them out."
     )
 

@@ -12,7 +12,7 @@ from functools import lru_cache
 import numpy as np
 from scipy.special import fdtrc
 
-from ..model.design import lag_one_correlations
+from ..autocorrelation import autocorrelations
 from ..runtime import Runtime
 from .adjustment import Adjuster, polynomials
 from .extremes import Screened
@@ -55,7 +55,7 @@ def _expand(adjuster: Adjuster, screened: Screened) -> np.ndarray:
         basis, roughness = _basis(len(rows))
         plain = basis.T @ series
         # Memory alone makes power fall with the degree: undo the fall of an AR(1) spectrum.
-        memory = lag_one_correlations(series.T)
+        memory = autocorrelations(series.T, 1)[:, 0]
         memory = (memory + (1 + 3 * memory) / len(rows)).clip(0, 1)  # less its bias
         level = plain * np.sqrt((1 - memory) ** 2 + memory * roughness)
         level /= np.maximum(np.sqrt((level[_HIGHEST:] ** 2).sum(axis=0) / _REFERENCES), 1e-12)

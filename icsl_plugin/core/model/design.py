@@ -34,7 +34,9 @@ class Design:
         """Reorder the variables, in the same way at every lag."""
         lags = np.arange(0, len(self.columns), len(columns))
         moved = (lags[:, None] + columns).ravel()
-        return Design(self.columns[moved], self.present, self.spreads[moved], self.means[moved])
+        design = Design(self.columns[moved], self.present, self.spreads[moved], self.means[moved])
+        vars(design)["gram"] = self.gram[moved[:, None], moved]
+        return design
 
     def restricted(self, rows: np.ndarray) -> Design:
         """Keep only these rows, standardised afresh."""
@@ -96,12 +98,6 @@ def equal_batches(designs: list[Design]) -> list[np.ndarray]:
     return batches
 
 
-def lag_one_correlations(columns: np.ndarray) -> np.ndarray:
-    """Each centred (variables, n) series' correlation with its previous row; gaps are zeros."""
-    squares = np.maximum((columns**2).sum(axis=1), 1e-12)
-    return (columns[:, 1:] * columns[:, :-1]).sum(axis=1) / squares
-
-
 def common_columns(designs: Iterable[Design], variables: int) -> np.ndarray:
     """Mask the variables that are the same series in everyone, up to units and offset."""
     common = np.ones(variables, dtype=bool)
@@ -130,4 +126,6 @@ def canonical_orders(designs: list[Design], variables: int) -> tuple[np.ndarray,
     for i, design in enumerate(designs):
         values = design.columns[:variables]
         keys[i] = np.abs(values) @ np.sqrt((values**2).sum(axis=0)) / design.rows
+        # These differ more between variables, so that rounding the data seldom changes the order.
+        keys[i] += (design.gram[:variables, :variables] ** 2).sum(axis=1)
     return np.argsort(keys.sum(axis=1), kind="stable"), np.argsort(keys.sum(axis=0), kind="stable")

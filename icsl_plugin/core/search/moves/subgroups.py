@@ -14,7 +14,7 @@ from scipy.spatial.distance import pdist, squareform
 from ...model.blocks import Blocks
 from ...model.graphs import Graphs
 from ...score.cost import Cost, crowding
-from ...score.price import group_prices
+from ...score.price import discounted, group_prices
 from ...score.regression import fit_families
 from ...score.total import Score
 from ...tuning import TUNING
@@ -77,11 +77,11 @@ def _first_groups(graphs: Graphs) -> np.ndarray:
 def _group_graph(graphs: Graphs, score: Score, cost: Cost, members: np.ndarray) -> Found:
     """One graph for these blocks, each with strengths of its own."""
     study, members = graphs.study, members[:: -(-len(members) // TUNING.most_members)]
-    prices = group_prices(study, members, score.assuming_no_noise().prior, len(members))
+    prices = group_prices(study, members, score.prior, len(members))
     starts = [(graphs.orders[i, None], graphs.parents[i, None]) for i in members[:2]]
     cost.memory[:] = 0
     loose = best_graphs(
-        study, cost, members[None].copy(), TUNING.lenient * prices, starts, passes=1
+        study, cost, members[None].copy(), discounted(prices, TUNING.lenient, len(members)), starts, passes=1
     )
     return best_graphs(study, cost, members[None].copy(), prices, [(loose.orders, loose.parents)])
 
