@@ -83,6 +83,12 @@ class ICSL(BaseEstimator):
         Which way the drives are skewed, if known. Neural input is positive.
     feedback : bool, default=False
         Whether graphs may have loops.
+    seasons : "auto", False, a period or a list of periods, default="auto"
+        Which cycles are taken out.
+    regimes : "auto" or False, default="auto"
+        Whether a mechanism may change within a recording. ``model.changes()`` lists those that do.
+    curves : "auto" or False, default="auto"
+        Whether an edge may bend where the data show it.
 
     Attributes
     ----------
@@ -144,6 +150,9 @@ class ICSL(BaseEstimator):
         constant: str = "raise",
         skew: str = "auto",
         feedback: bool = False,
+        seasons: Any = "auto",
+        regimes: bool | str = "auto",
+        curves: bool | str = "auto",
     ) -> None:
         self.method = method
         self.prior_knowledge = prior_knowledge
@@ -160,6 +169,9 @@ class ICSL(BaseEstimator):
         self.constant = constant
         self.skew = skew
         self.feedback = feedback
+        self.seasons = seasons
+        self.regimes = regimes
+        self.curves = curves
 
     def fit(
         self,

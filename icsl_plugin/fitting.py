@@ -50,6 +50,9 @@ class Settings:
     constant: str = "raise"
     skew: str = "auto"
     feedback: bool = False
+    seasons: Any = "auto"
+    regimes: bool | str = "auto"
+    curves: bool | str = "auto"
 
     def __post_init__(self) -> None:
         for name, (sound, expected) in self._rules().items():
@@ -80,6 +83,9 @@ class Settings:
         for name in ("aligned", "detrend"):
             value = getattr(self, name)
             rules[name] = (_is_flag(value) or _is_word(value, "auto"), "'auto', True or False")
+        for name in ("regimes", "curves"):
+            value = getattr(self, name)
+            rules[name] = (_is_flag(value) or _is_word(value, "auto"), "'auto' or False")
         return rules | {
             "feedback": (_is_flag(self.feedback), "True or False"),
             "lags": (isinstance(self.lags, Integral) and self.lags >= 0, "a whole number from 0"),
@@ -183,6 +189,9 @@ def solve(population: Population, settings: Settings) -> Fit:
             population,
             lags=int(settings.lags),
             feedback=bool(settings.feedback),
+        seasons=bool(settings.seasons),
+        regimes=bool(settings.regimes),
+        curves=bool(settings.curves),
         ),
         method=settings.method,
         aligned=_unless_auto(settings.aligned) if population.pairable else False,
@@ -192,6 +201,9 @@ def solve(population: Population, settings: Settings) -> Fit:
         detrend=_unless_auto(settings.detrend),
         skew=settings.skew,
         feedback=bool(settings.feedback),
+        seasons=bool(settings.seasons),
+        regimes=bool(settings.regimes),
+        curves=bool(settings.curves),
     )
     estimate = estimate_graphs(
         population.recordings, options, n_jobs=settings.threads, progress=settings.progress

@@ -41,6 +41,9 @@ class Options:
     detrend: bool | None = None  # None: where there is drift
     skew: str = "auto"  # or "positive", "negative"
     feedback: bool = False
+    seasons: bool | tuple[float, ...] = True  # True: look for them. Or their periods, in rows.
+    regimes: bool = True  # whether a mechanism may change within a recording
+    curves: bool = True  # whether an edge may bend
 
 
 @dataclass(frozen=True, eq=False)

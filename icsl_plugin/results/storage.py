@@ -20,7 +20,7 @@ from .fit import Fit
 from .stored_fields import pack, unpack
 
 _FORMAT = "icsl_plugin model"
-_VERSION = 2  # version 1 is version 2 without the optional fields, so one table reads both
+_VERSION = 3  # earlier versions only lack optional fields, so one table reads them all
 _DOCUMENT = "model.json"
 _DAMAGE = (
     zipfile.BadZipFile,

@@ -54,6 +54,9 @@ SETTINGS: Table = {
     "constant": Value("settings"),
     "skew": Value("settings"),
     "feedback": Value("settings"),
+    "seasons": Value("settings", formerly=False),
+    "regimes": Value("settings", formerly=False),
+    "curves": Value("settings", formerly=False),
     "random_state": Value(None, pack_seed, unpack_seed),
     "prior_knowledge": Value(None, pack_knowledge, unpack_knowledge),
     "key_columns": Value(None, encode_labels, decode_labels),
@@ -101,6 +104,9 @@ OPTIONS: Table = {
     "detrend": Value("asked", formerly=False),
     "skew": Value("asked"),
     "feedback": Value("asked"),
+    "seasons": Value("asked", formerly=False),
+    "regimes": Value("asked", formerly=False),
+    "curves": Value("asked", formerly=False),
 }
 ESTIMATE: Table = {
     "method": Value("found", choices=METHODS),
