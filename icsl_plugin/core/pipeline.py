@@ -5,6 +5,7 @@ from __future__ import annotations
 import warnings
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -13,10 +14,11 @@ from .alignment import Alignment, measure_alignment
 from .cleaning import Cleaned, clean
 from .effective_rows import row_worth
 from .methods import METHODS
+from .model.categories import with_categories
 from .model.design import Design, canonical_orders, common_columns, make_design
 from .model.study import Study
 from .runtime import running
-from .types import Estimate, Options, Recording, Solution
+from .types import Curve, Estimate, Options, Recording, Solution
 
 _LARGE = 50  # columns, from which one individual's search may take a noticeable time
 
@@ -61,7 +63,8 @@ def estimate_graphs(
 
         constraints = options.constraints.permuted(columns).with_roots(common)
         # A root's shape cannot mislead: none of its edges may turn.
-        coarse = cleaned.coarse_columns[columns] & constraints.allowed.any(axis=1)
+        levels = np.zeros(variables, int) if recordings[0].levels is None else recordings[0].levels
+        coarse = (cleaned.coarse_columns | (levels > 0))[columns] & constraints.allowed.any(axis=1)
         skipped, targets = (
             None if masks[0] is None else np.array(masks)[np.ix_(people, columns)]
             for masks in ([r.skipped for r in recordings], [r.targets for r in recordings])
@@ -80,6 +83,8 @@ def estimate_graphs(
             runtime=runtime,
         )
         del designs  # the study has its own copy
+        if levels.any():
+            study = with_categories(study, levels[columns])
         solution = method.solve(study)
     return _in_users_terms(solution, study, people, columns, cleaned, alignment)
 
@@ -135,6 +140,10 @@ def _in_users_terms(
     strengths, errors = by_lag(solution.coefficients * units), by_lag(solution.errors * units)
     doubts = by_lag(solution.doubts)[:, 0]
     loadings = None if solution.loadings is None else solution.loadings * spreads[:, :variables]
+    shaped: dict[str, Any] = {}
+    if solution.shapes is not None and (solution.shapes.any() or study.contrasts):
+        shaped = _curves_in_users_terms(solution.curves, study, people, columns)
+        shaped["shapes"] = by_lag(solution.shapes)
     return Estimate(
         method=solution.method,
         adjacency=strengths[:, 0],
@@ -165,4 +174,33 @@ def _in_users_terms(
         hidden_loadings=by_variable(solution.hidden_loadings),
         shifts=by_variable(solution.shifts),
         activities=by_variable(solution.activities),
+        **shaped,
     )
+
+
+def _curves_in_users_terms(
+    curves: Sequence[Curve], study: Study, people: np.ndarray, columns: np.ndarray
+) -> dict[str, np.ndarray]:
+    """The fields of `Estimate` that describe curves and categories."""
+    size, most = study.variables, max((len(curve.at) for curve in curves), default=0)
+    edges = np.empty((len(curves), 4), dtype=np.int64)
+    knots, values = np.full((2, len(curves), most), np.nan)
+    covariances = np.full((len(curves), most, most), np.nan)
+    for k, (i, effect, column, at, own, covariance) in enumerate(curves):
+        edges[k] = people[i], column // size, columns[effect], columns[column % size]
+        if column not in study.contrasts:
+            at = study.means[i, column] + study.spreads[i, column] * at
+        unit, used = study.spreads[i, effect], slice(len(at))
+        knots[k, used], values[k, used], covariances[k, used, used] = (
+            at,
+            unit * own,
+            unit**2 * covariance,
+        )
+    order = np.lexsort(edges.T[::-1])
+    found = {"edges": edges, "knots": knots, "values": values, "covariances": covariances}
+    fields = {f"curve_{name}": each[order] for name, each in found.items()}
+    if categories := {j: own.scores[0] for j, own in study.contrasts.items() if j < size}:
+        fields["level_scores"] = np.full((size, max(map(len, categories.values()))), np.nan)
+        for j, scores in categories.items():
+            fields["level_scores"][columns[j], : len(scores)] = scores
+    return fields

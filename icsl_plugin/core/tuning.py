@@ -26,11 +26,14 @@ class Tuning:
     # edges; with all of it, faint real ones are missed.
     loading_floor: float = 0.5
     own_floor: float = 1.6  # on the floor of an edge outside the group, since one estimate varies
+    form_rate: float = 0.1  # the probability that an edge has a further form, such as a bend
+    form_floor: float = 0.5  # as `loading_floor`: noise in a non-Gaussian cause bends a line too
 
     # How a group bears on its members.
     member_odds: float = 4.0  # log odds that a member has its group's edge
     surcharge: float = 5.0  # at most this on an edge that the group lacks, so that one can depart
     reversal: float = 8.0  # on turning the group's edge round: the pair is already paid for
+    further_slope: float = 1.5  # what a member pays for each slope of an edge after the first
     likeness: float = 0.4  # at which individuals form a subgroup, or share a stimulus
 
     # The non-Gaussian term.
@@ -48,8 +51,6 @@ class Tuning:
     lenient: float = 0.4  # the share of the price that lets in parents which pay only together
     faint: float = 25.0  # the typical t² below which individuals need their group to find a graph
     unmixing_rows: float = 4.0  # per variable: with fewer, unmixing is a slow start and no better
-    agreement: float = 0.8  # the F1 with where it began, from which a start needs no second
-    few: int = 5  # so few individuals trap each other easily, and get every start
     catching_up: float = 30.0  # per individual: a proposal further behind is not worth settling
     most_rounds: int = 8  # of one move; sweeps that still gain after these have not converged
     least_gain: float = 0.1  # per individual and variable: a round that gains less is the last
@@ -63,6 +64,10 @@ class Tuning:
     first_known: float = 0.7  # the share of a first cause's variance that its guess is trusted for
     loop_rounds: int = 6  # sweeps that the two ends of a loop take to come to rest
     patience: int = 3  # proposed loops that may fail in a row; fresh starts for a hidden cause
+
+    # Curves.
+    least_bend: float = 0.01  # the share of a residual's variance, from which a bend is offered
+    false_traces: float = 0.02  # the share of straight studies that spend time on looking for one
 
     # When a direction is decided.
     decisive: float = 6.0  # odds of 20 to 1

@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from .model.constraints import Constraints
 
-# `Estimate.levels`, `doubts` and `artefacts` hold positions in these.
+# `Estimate.levels`, `doubts` `artefacts` and `shapes` hold positions in these.
 LEVELS = ("individual", "subgroup", "population")
 DOUBTS = ("", "direction", "loop", "hidden cause", "coarse scale")
 ARTEFACTS = ("spike", "artefact row")
+SHAPES = ("linear", "curved", "levels", "changing")
 SHIFTS = ("slopes", "intercept", "variance")
 
 
@@ -25,6 +28,7 @@ class Recording:
     confounds: np.ndarray | None = None  # (rows, k), finite wherever `values` is
     skipped: np.ndarray | None = None  # (p,) bool: columns left out; they hold a constant
     targets: np.ndarray | None = None  # (p,) bool: acted on. None: no experiment was declared
+    levels: np.ndarray | None = None  # (p,) int: a category's, with codes from 0; 0 for a number
 
 
 @dataclass(frozen=True)
@@ -82,10 +86,29 @@ class Estimate:
     hidden_loadings: np.ndarray | None = None  # (m, p, factors) on the residuals, standardised
     shifts: np.ndarray | None = None  # (m, p, SHIFTS) bool; None unless mechanisms were shared
     activities: np.ndarray | None = None  # (m, p) bool: targets set in activity, not in level
+    shapes: np.ndarray | None = None  # (m, 1 + lags, p, p) int8 SHAPES; None if all are linear
+    # A line for each curved edge, and each edge from a category. The last axes are padded with NaN.
+    curve_edges: np.ndarray | None = None  # (c, 4) int: individual, lag, effect, cause
+    curve_knots: np.ndarray | None = None  # (c, k) of a natural cubic spline; or the levels' codes
+    curve_values: np.ndarray | None = None  # (c, k) the effect there, up to a constant
+    curve_covariances: np.ndarray | None = None  # (c, k, k)
+    # (p, k) the number that stands for each level, where a category is the effect. Padded likewise.
+    level_scores: np.ndarray | None = None
 
     def strengths_by_lag(self) -> np.ndarray:
         """(m, 1 + lags, p, p), with the same-row edges at lag 0."""
         return np.concatenate([self.adjacency[:, None], self.lagged], axis=1)
+
+
+class Curve(NamedTuple):
+    """One individual's edge, in standard deviations of the effect."""
+
+    individual: int
+    effect: int
+    column: int  # of the cause
+    at: np.ndarray  # (k,) the knots of a natural cubic spline, standardised; or the levels' codes
+    values: np.ndarray  # (k,) up to a constant
+    covariance: np.ndarray  # (k, k)
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,3 +132,5 @@ class Solution:
     hidden_loadings: np.ndarray | None = None
     shifts: np.ndarray | None = None
     activities: np.ndarray | None = None
+    shapes: np.ndarray | None = None
+    curves: Sequence[Curve] = ()

@@ -12,7 +12,7 @@ import numpy as np
 
 from ..core.methods import METHODS
 from ..core.model.constraints import Constraints
-from ..core.types import ARTEFACTS, DOUBTS, LEVELS, SHIFTS, Estimate, Options
+from ..core.types import ARTEFACTS, DOUBTS, LEVELS, SHAPES, SHIFTS, Estimate, Options
 from ..data.knowledge import from_background_knowledge, is_background_knowledge
 from ..data.population import Population, Source
 from .fit import Fit
@@ -61,7 +61,8 @@ SETTINGS: Table = {
     "prior_knowledge": Value(None, pack_knowledge, unpack_knowledge),
     "key_columns": Value(None, encode_labels, decode_labels),
 }
-# Axes: m individuals, p variables, k lags, l = 1 + k, n rows, s kinds of shift, a artefacts.
+# Axes: m individuals, p variables, k lags, l = 1 + k, n rows, s kinds of shift, a artefacts,
+# c curves, q knots.
 POPULATION: Table = {
     "tables": Tables(),
     "individuals": Value(None, encode_labels, decode_labels),
@@ -138,6 +139,12 @@ ESTIMATE: Table = {
     "hidden_loadings": Array("float64", "mp*"),
     "shifts": Array("bool", "mps"),
     "activities": Array("bool", "mp"),
+    "shapes": Array("int8", "mlpp", SHAPES),
+    "curve_edges": Array("int64", "c4"),
+    "curve_knots": Array("float64", "cq", gaps=True),
+    "curve_values": Array("float64", "cq", gaps=True),
+    "curve_covariances": Array("float64", "cqq", gaps=True),
+    "level_scores": Array("float64", "p*", gaps=True),
 }
 
 

@@ -35,6 +35,12 @@ def rival_accounts(reversals: Reversals) -> list[Rivals]:
     graphs, claims, study = reversals.graphs, reversals.claims, reversals.graphs.study
     chosen = study.allowed[claims.causes, claims.effects]
     chosen &= ~study.coarse[claims.causes] & ~study.coarse[claims.effects]
+    if study.columns.groups:  # the accounts are of straight lines
+        has_group = graphs.regressors[:, :, study.columns.plain : study.columns.observed].any(
+            axis=2
+        )
+        who, effects, causes = claims.at
+        chosen &= claims.mean(has_group[who, effects] | has_group[who, causes]) < 0.5
     # (m, p, p) the correlations between the parts of the environment, as each individual has them.
     among = np.zeros((study.count, 0, 0))
     if graphs.environment:

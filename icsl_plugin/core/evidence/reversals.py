@@ -11,7 +11,7 @@ import numpy as np
 
 from ..dags import reachability
 from ..model.blocks import Blocks
-from ..model.columns import SAME_ROW
+from ..model.columns import CHANGING, CURVED
 from ..model.design import BATCH
 from ..model.environment import Environment, em_steps
 from ..model.graphs import Graphs
@@ -54,7 +54,9 @@ class Reversals:
 
     def firm_from_the_start(self) -> np.ndarray:
         """(m, p, width) the edges whose direction needs no evidence: those from the past."""
-        return self.graphs.edges & (self.graphs.study.columns.kinds != SAME_ROW)
+        return self.graphs.edges & (
+            self.graphs.study.columns.sources[:-1] >= self.graphs.study.variables
+        )
 
     def losses(self, chosen: np.ndarray, firm: np.ndarray | None = None) -> np.ndarray:
         """(entries, stretches) for the claims masked by `chosen`."""
@@ -104,6 +106,15 @@ class Reversals:
         lines, variables = np.arange(len(who)), np.column_stack([causes, effects] * 2)
         parents[lines, :, causes], parents[lines, :, effects] = [0, 1, 0, 0], [0, 0, 1, 0]
         parents[:, :, -1] = graphs.parents[who[:, None], variables, -1]
+        for group, own in study.columns.placed(CURVED, CHANGING):
+            # The reverse of an edge may take the forms that the edge has.
+            like = [each[0] for other, each in study.columns.placed(group.shape)]
+            has_one = (of_effect[:, like] & (study.columns.sources[like] == causes[:, None])).any(
+                axis=1
+            )
+            reverse = has_one & (effects == group.source) & study.usable[who, causes, own[0]]
+            parents[reverse, 2, own[0]] = True
+        parents &= parents[:, :, study.columns.sources]
         return variables, parents
 
     def _losses_of(
@@ -119,13 +130,16 @@ class Reversals:
         variables, parents = self.families(who, *np.where(holds, ends, ends[::-1]), firm)
         parents[:, :, -1] &= not of_majority
         residuals = np.zeros((len(who), 4, study.lengths[who].max()))
-        fit_families(blocks, who[:, None], variables, parents, residuals, private=True)
+        fitted = fit_families(blocks, who[:, None], variables, parents, residuals, private=True)
+        further = study.rows[who] * (fitted.further @ TURNED) * np.where(holds, 1, -1)
         residuals[~holds] = residuals[~holds, ::-1]
         shaped = ~study.coarse[causes] & ~study.coarse[effects]
         if of_majority:
             variables = np.column_stack([causes, effects] * 2)
-            return self._with_environment_refitted(variables, claim, who, residuals, shaped)
-        return self._by_stretch(claim, who, residuals, shaped)
+            losses = self._with_environment_refitted(variables, claim, who, residuals, shaped)
+        else:
+            losses = self._by_stretch(claim, who, residuals, shaped)
+        return losses + further[:, None] / losses.shape[1]
 
     def _by_stretch(
         self, claim: np.ndarray, who: np.ndarray, residuals: np.ndarray, shaped: np.ndarray

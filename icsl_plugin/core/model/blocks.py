@@ -22,6 +22,7 @@ class Blocks(NamedTuple):
     variances: np.ndarray  # (k, width) their diagonals, which are slow to read from them
     environment: np.ndarray  # (k, p, n) these two as in `Covariates`
     cross: np.ndarray  # (k, p, width + 1)
+    companions: np.ndarray  # (width + 1, 2) as in `Columns`
 
     @classmethod
     def of(cls, study: Study, members: Members, covariates: Covariates | None = None) -> Blocks:
@@ -41,4 +42,5 @@ class Blocks(NamedTuple):
             study.variances[members],
             environment,
             cross,
+            study.columns.companions,
         )

@@ -2,28 +2,45 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-# The kinds of edge. Each kind is as common as the data show it to be.
-SAME_ROW, OWN_PAST, OTHERS_PAST, HIDDEN = range(KINDS := 4)
+from ..types import SHAPES
+
+# The kinds of candidate. FORM is a further form of an edge, such as its bend.
+SAME_ROW, OWN_PAST, OTHERS_PAST, HIDDEN, FORM = range(KINDS := 5)
+CURVED, LEVELS, CHANGING = map(SHAPES.index, ("curved", "levels", "changing"))
 
 
 class Group(NamedTuple):
-    """Columns that a variable takes or leaves together, and only along with another column."""
+    """Further columns that are made from one variable's column, and are taken or left together.
 
-    extends: int  # that other column
+    Those of a category's LEVELS always come with that column. Any other group is a candidate of
+    its own, which a variable may take once it has that column.
+    """
+
+    source: int
     size: int
+    shape: int  # a position in SHAPES
+
+
+class Contrasts(NamedTuple):
+    """Of one column with k levels."""
+
+    scores: np.ndarray  # (k - 1, k) each contrast's value at each level
+    weights: np.ndarray  # (m, k - 1, k - 1) that make each block's orthonormal columns from them
 
 
 @dataclass(frozen=True)
 class Columns:
     """The variables of a row, then those of each earlier row, the groups, and the hidden causes.
 
-    A variable's *candidates* are these columns and, last, its own part of the environment.
+    A variable's *candidates* are numbered as these columns and, last, its own part of the
+    environment. A candidate of several columns goes by the first, and the rest are its companions.
     """
 
     variables: int
@@ -45,28 +62,51 @@ class Columns:
     def width(self) -> int:
         return self.observed + self.hidden
 
-    @cached_property
-    def extended(self) -> np.ndarray:
-        """(width + 1,) the column that each candidate extends; outside the groups, itself."""
-        extended = np.arange(self.width + 1)
-        extended[self.plain : self.observed] = [
-            group.extends for group in self.groups for _ in range(group.size)
-        ]
-        return extended
+    def placed(self, *shapes: int) -> Iterator[tuple[Group, np.ndarray]]:
+        """The groups, or those of some shapes, each with its columns."""
+        first = self.plain
+        for group in self.groups:
+            if not shapes or group.shape in shapes:
+                yield group, np.arange(first, first + group.size)
+            first += group.size
 
     @cached_property
-    def sizes(self) -> np.ndarray:
-        """(width + 1,) how many columns come with each candidate; 0 after a group's first."""
-        sizes = np.ones(self.width + 1, dtype=np.int64)
-        sizes[self.plain : self.observed] = [
-            group.size * (k == 0) for group in self.groups for k in range(group.size)
-        ]
-        return sizes
+    def sources(self) -> np.ndarray:
+        """(width + 1,) the column that each is made from; outside the groups, itself."""
+        sources = np.arange(self.width + 1)
+        for group, own in self.placed():
+            sources[own] = group.source
+        return sources
+
+    @cached_property
+    def heads(self) -> np.ndarray:
+        """(width + 1,) the candidate that each column belongs to."""
+        heads = np.arange(self.width + 1)
+        for group, own in self.placed():
+            heads[own] = group.source if group.shape == LEVELS else own[0]
+        return heads
+
+    @cached_property
+    def companions(self) -> np.ndarray:
+        """(width + 1, 2) where each candidate's further columns start and stop.
+
+        A category's are further effects too, when the category is the effect.
+        """
+        spans = np.zeros((self.width + 1, 2), dtype=np.int64)
+        for group, own in self.placed():
+            spans[self.heads[own[0]]] = own[0] + (group.shape != LEVELS), own[-1] + 1
+        return spans
+
+    @cached_property
+    def numbers(self) -> np.ndarray:
+        """(p, width) how many slopes each candidate brings to each variable."""
+        sizes = 1 + self.companions[:-1, 1] - self.companions[:-1, 0]
+        return sizes[: self.variables, None] * sizes
 
     @cached_property
     def kinds(self) -> np.ndarray:
-        """(p, width) the kind of the edge from each column to each variable."""
-        columns = self.extended[:-1]
+        """(p, width) the kind of each candidate, for each variable."""
+        columns = np.arange(self.width)
         own = columns % self.variables == np.arange(self.variables)[:, None]
-        cases = [columns < self.variables, columns >= self.observed, own]
-        return np.select(cases, [SAME_ROW, HIDDEN, OWN_PAST], OTHERS_PAST)
+        cases = [columns < self.variables, columns >= self.observed, columns >= self.plain, own]
+        return np.select(cases, [SAME_ROW, HIDDEN, FORM, OWN_PAST], OTHERS_PAST)

@@ -41,6 +41,9 @@ class Graphs:
     # the variance that it leaves. It has the sign of the coefficient.
     gains: np.ndarray
     unexplained: np.ndarray  # (m, p) the residual variance, given the environment
+    further: (
+        np.ndarray
+    )  # (m, p) for a category, Σ log of that over its further contrasts
     acts_on: np.ndarray  # (m, p) int8: for the target of an intervention, one of the three above
     environment: Environment | None = None
     levels: Levels | None = None
@@ -53,12 +56,20 @@ class Graphs:
         parents[:, :, :-1] = study.required & study.usable
         orders = np.tile(causal_order(study.constraints.precedes), (study.count, 1))
         acts_on = np.full(shape[:2], LEVEL, dtype=np.int8)
+        coefficients, gains = np.zeros(shape), np.zeros(shape)
         return cls(
-            study, orders, parents, np.zeros(shape), np.zeros(shape), np.ones(shape[:2]), acts_on
+            study,
+            orders,
+            parents,
+            coefficients,
+            gains,
+            np.ones(shape[:2]),
+            np.zeros(shape[:2]),
+            acts_on,
         )
 
     def copy(self) -> Graphs:
-        arrays = ("orders", "parents", "coefficients", "gains", "unexplained", "acts_on")
+        arrays = ("orders", "parents", "coefficients", "gains", "unexplained", "further", "acts_on")
         copied = replace(self, **{name: getattr(self, name).copy() for name in arrays})
         copied.environment = self.environment.copy() if self.environment else None
         return copied
@@ -72,6 +83,12 @@ class Graphs:
     def same_row(self) -> np.ndarray:
         """(m, p, p) likewise, for the variables of the same row."""
         return self.parents[:, :, : self.study.variables]
+
+    @property
+    def regressors(self) -> np.ndarray:
+        """(m, p, width) the columns that `edges` bring, their companions among them."""
+        columns = self.study.columns
+        return self.edges[:, :, columns.heads[:-1]] if columns.groups else self.edges
 
     @property
     def strengths(self) -> np.ndarray:

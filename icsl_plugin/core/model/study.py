@@ -11,7 +11,7 @@ import numpy as np
 
 from ..runtime import Runtime
 from ..types import Options
-from .columns import KINDS, Columns
+from .columns import CURVED, FORM, KINDS, Columns, Contrasts
 from .constraints import Constraints
 from .design import Design, batch_size
 
@@ -41,6 +41,7 @@ class Study:
     resampled: bool = False
     skipped: np.ndarray | None = None  # (m, p) these two as in `Recording`
     targets: np.ndarray | None = None
+    contrasts: dict[int, Contrasts] = field(default_factory=dict)  # by column, for the categories
     runtime: Runtime = field(default_factory=Runtime)
 
     @classmethod
@@ -142,7 +143,7 @@ class Study:
     @cached_property
     def coarse_candidates(self) -> np.ndarray:
         """(width + 1,) `coarse`, for the candidates that come from a variable of the same row."""
-        source = self.columns.extended
+        source = self.columns.sources
         return self.coarse[source % self.variables] & (source < self.variables)
 
     @cached_property
@@ -163,7 +164,22 @@ class Study:
         if self.options.feedback:
             plain[:, : self.variables] = self.constraints.allowed_in_loops
         hidden = np.repeat(~self.common[:, None], columns.hidden, axis=1)
-        return np.hstack([plain[:, columns.extended[: columns.observed]], hidden])
+        allowed = np.hstack([plain[:, columns.sources[: columns.observed]], hidden])
+        for group, own in columns.placed(CURVED):
+            allowed[:, own[0]] &= self.may_bend[:, group.source]
+        return allowed & (columns.heads[:-1] == np.arange(self.width))
+
+    @cached_property
+    def may_bend(self) -> np.ndarray:
+        """(p, plain columns) False where a bend would decide a direction by the scale alone.
+
+        Any cause of a variable with a floor or few steps bends, and so does any effect of one.
+        """
+        may_bend = np.ones((self.variables, self.columns.plain), dtype=bool)
+        could_turn = self.constraints.allowed.T
+        may_bend[:, : self.variables] = ~(could_turn & (self.coarse[:, None] | self.coarse))
+        may_bend[[column for column in self.contrasts if column < self.variables]] = False
+        return may_bend
 
     @cached_property
     def usable(self) -> np.ndarray:
@@ -180,5 +196,5 @@ class Study:
     @cached_property
     def possible_edges(self) -> np.ndarray:
         """(KINDS,) how many edges of each kind one individual could have."""
-        counted = self.allowed & (self.columns.sizes[:-1] > 0)
-        return np.bincount(self.columns.kinds[counted], minlength=KINDS)
+        kinds = self.columns.kinds[self.allowed]
+        return np.bincount(kinds[kinds != FORM], minlength=KINDS)

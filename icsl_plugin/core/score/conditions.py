@@ -64,7 +64,7 @@ class Conditions:
 
     @cached_property
     def price_off_target(self) -> float:
-        """A move in a mean that nobody aimed for is an edge from an unknown cause, and a rare one."""
+        """A mean that moves off target is an edge from an unknown cause, and a rare one."""
         return TUNING.off_target * self.price_of_edge
 
     @cached_property
@@ -154,7 +154,7 @@ class Conditions:
         )
 
     def _misfits(self, blocks: np.ndarray, size: int) -> np.ndarray:
-        """(2, k) of the intercept, and of slopes and variance, over the median that chance gives."""
+        """(2, k) of the intercept, and of slopes and variance, over the median by chance."""
         ordinary = blocks["yardstick"] & (blocks["rows"] > size + 2)
         blocks = blocks[ordinary & ~self.moments.lacking.any(axis=1)]
         if len(blocks) < 2:
@@ -167,7 +167,7 @@ class Conditions:
         return np.sort(rows * np.array([means, others]) / by_chance)[:, 1:]  # one is the yardstick
 
     def _fitted_finely(self, acts_on: np.ndarray, parents: np.ndarray) -> np.ndarray:
-        """(p, m) MECHANISM, unweighted, and with every shift at the least price that chance allows."""
+        """(p, m) MECHANISM, unweighted, with each shift at the least price that chance allows."""
         prices = self.price_of_number + self.largest_by_chance
         mechanisms = self._mechanisms(prices, prices, prices)
         sharing = Sharing.of(self.moments, self._at_all_lags(acts_on), mechanisms, 1.0)

@@ -14,7 +14,7 @@ import numpy as np
 from ..compiled import inlined, inner, merged
 from ..model.blocks import Blocks
 from ..model.study import Study
-from .regression import EXACT, Regression, regress, write_residual
+from .regression import EXACT, Regression, further_contrasts, regress, write_residual
 from .shape import DENSITIES, KNOTS, log_average, log_likelihood_ratios
 from .sharing import NOT_SHARED, Sharing, shared_cost
 
@@ -93,6 +93,7 @@ def fit_cost(cost: Cost, members: np.ndarray, effect: int, parents: np.ndarray) 
         else:
             size = regress(cost.blocks, members, cost.fit, effect, parents)
             known.cost = gaussian_cost(cost, members, effect, size)
+            known.cost += further_contrasts(cost.blocks, members, cost.fit, effect, size)
     return known.cost
 
 

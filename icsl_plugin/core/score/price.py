@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import chdtri
 
-from ..model.columns import HIDDEN, KINDS, OWN_PAST
+from ..model.columns import FORM, HIDDEN, KINDS, OWN_PAST
 from ..model.graphs import Graphs, Levels
 from ..model.study import Members, Study
 from ..tuning import TUNING
@@ -41,13 +41,14 @@ class Prior(NamedTuple):
     @classmethod
     def guess(cls, study: Study) -> Prior:
         rate = min(0.2, TUNING.edges_per_variable / study.variables)
-        return cls(np.full(KINDS, rate), 1.0, TUNING.noisiness, study.options.sparsity)
+        rates = np.where(np.arange(KINDS) == FORM, TUNING.form_rate, rate)
+        return cls(rates, 1.0, TUNING.noisiness, study.options.sparsity)
 
     @classmethod
     def of(cls, graphs: Graphs) -> Prior:
         """Estimate it from the graphs so far, with the guess counting for one edge."""
         study = graphs.study
-        typical = graphs.edges & (study.columns.kinds != OWN_PAST)
+        typical = graphs.edges & (study.columns.kinds != OWN_PAST) & (study.columns.kinds != FORM)
         gains = np.minimum(np.abs(graphs.gains[:, :, :-1][typical]), TUNING.largest_gain)
         rates = edge_rates(study, graphs.edges, np.zeros(study.count, dtype=int), 1)[0]
         # Rows that barely show the edges cannot measure what noise adds to them.
@@ -82,6 +83,7 @@ class Prior(NamedTuple):
         """The share of variance that an edge must explain, however many rows there are."""
         noisiness = np.full(KINDS, self.noisiness)
         noisiness[OWN_PAST], noisiness[HIDDEN] = 0.0, self.noisiness * TUNING.loading_floor
+        noisiness[FORM] = self.noisiness * TUNING.form_floor
         return TUNING.least_effect + noisiness[kinds] * correlations**2
 
 
@@ -90,16 +92,16 @@ def individual_prices(
 ) -> np.ndarray:
     """(k, p, width + 1) what these individuals pay for having each candidate over lacking it."""
     rows, size, kinds = study.rows[members, None, None], study.variables, study.columns.kinds
-    correlations = study.grams[members, :size]
+    correlations, numbers = _correlations(study, members), _numbers(study)
     prices = np.zeros((len(rows), size, study.width + 1))
     edges = prices[:, :, :-1]
     if levels is None:
-        edges[:] = prior.price(rows, kinds, correlations)
+        edges[:] = prior.price(rows, kinds, correlations, strengths=numbers)
     else:
         groups = levels.groups[members]
         own_odds = odds(levels.rates)[groups].take(kinds, axis=1)
         edges[:] = prior.price(
-            rows, kinds, correlations, edge_odds=own_odds, floor=TUNING.own_floor
+            rows, kinds, correlations, strengths=numbers, edge_odds=own_odds, floor=TUNING.own_floor
         )
         who, effects, causes = np.nonzero(levels.edges[groups])
         in_group = groups[who], effects, causes
@@ -119,11 +121,23 @@ def individual_prices(
 def group_prices(study: Study, members: Members, prior: Prior, strengths: int) -> np.ndarray:
     """(1, p, width + 1) what a group pays for each edge of one graph for all its members."""
     rows, size = study.rows[members], study.variables
-    correlations = np.tensordot(rows / rows.sum(), study.grams[members, :size], axes=1)
+    correlations = np.tensordot(rows / rows.sum(), _correlations(study, members), axes=1)
     prices = np.zeros((1, size, study.width + 1))
-    own = prior.price(rows.sum(), study.columns.kinds, correlations, strengths=strengths)
+    own = prior.price(
+        rows.sum(), study.columns.kinds, correlations, strengths=strengths * _numbers(study)
+    )
     prices[0, :, :-1] = np.where(study.allowed, own, FORBIDDEN)
     return prices
+
+
+def _correlations(study: Study, members: Members) -> np.ndarray:
+    """(k, p, width) of each variable with the column that each candidate is made from."""
+    correlations = study.grams[members, : study.variables]
+    return correlations[:, :, study.columns.sources[:-1]] if study.columns.groups else correlations
+
+
+def _numbers(study: Study) -> np.ndarray | int:
+    return study.columns.numbers if study.columns.groups else 1
 
 
 def discounted(prices: np.ndarray, discount: float, strengths: int = 1) -> np.ndarray:
@@ -142,6 +156,7 @@ def edge_rates(study: Study, edges: np.ndarray, groups: np.ndarray, count: int) 
     cells = KINDS * groups[who] + study.columns.kinds[effects, causes]
     found = np.bincount(cells, minlength=KINDS * count).reshape(count, KINDS)
     possible = np.bincount(groups, minlength=count)[:, None] * study.possible_edges
+    found[:, FORM] = 0  # so that their rate stays as guessed
     return np.minimum((found + 1) / (possible + 1 / Prior.guess(study).rates), 0.5)
 
 

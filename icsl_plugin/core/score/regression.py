@@ -80,7 +80,7 @@ def add_parent(
 def regress(
     blocks: Blocks, members: np.ndarray, fit: Regression, effect: int, parents: np.ndarray
 ) -> int:
-    """Regress `effect` on the candidates masked by `parents`, and return their number."""
+    """Regress `effect` on the candidates masked by `parents`, and return the number of columns."""
     last = len(parents) - 1
     for b in range(len(members)):
         block = members[b]
@@ -91,10 +91,29 @@ def regress(
         fit.covariance[b, last] = blocks.cross[block, effect, effect]
     size: Any = np.int64(0)  # a literal 0 would make numba compile `add_parent` twice
     for c in range(last + 1):
-        if parents[c]:
-            add_parent(blocks, members, fit, effect, size, c)
+        start, stop = blocks.companions[c, 0], blocks.companions[c, 1]
+        for k in range((1 + stop - start) * parents[c]):
+            add_parent(blocks, members, fit, effect, size, start + k - 1 if k else c)
             size += 1
     return size
+
+
+@inner
+def further_contrasts(
+    blocks: Blocks, members: np.ndarray, fit: Regression, effect: int, size: int
+) -> float:
+    """For a category: Σ rows × log of what is left of each further contrast, given those before.
+
+    This extends the regression, whose coefficients are then no longer the effect's.
+    """
+    total, latest = 0.0, effect
+    for contrast in range(blocks.companions[effect, 0], blocks.companions[effect, 1]):
+        add_parent(blocks, members, fit, effect, size, latest)
+        size, latest = size + 1, contrast
+        for b in range(len(members)):
+            if blocks.variances[members[b], contrast] > COLLINEAR:  # or the level never shows there
+                total += blocks.rows[members[b]] * np.log(max(fit.variance[b, contrast], COLLINEAR))
+    return total
 
 
 @inlined
@@ -137,6 +156,7 @@ class Fitted(NamedTuple):
     coefficients: np.ndarray  # (lines, candidates)
     gains: np.ndarray  # (lines, candidates)
     unexplained: np.ndarray  # (lines,)
+    further: np.ndarray  # (lines,)
     residuals: np.ndarray  # (lines, n); n is 0 if they are not wanted
 
 
@@ -157,7 +177,13 @@ def fit_families(
     lines = np.empty((2, *shape), dtype=np.int64)
     lines[0], lines[1] = block, effects
     residuals = np.empty((*shape, 0)) if residuals is None else residuals
-    fitted = Fitted(np.empty(parents.shape), np.empty(parents.shape), np.empty(shape), residuals)
+    fitted = Fitted(
+        np.empty(parents.shape),
+        np.empty(parents.shape),
+        np.empty(shape),
+        np.empty(shape),
+        residuals,
+    )
     count = fitted.unexplained.size
     flat = Fitted(*(each.reshape(count, *each.shape[len(shape) :]) for each in fitted))
     masks = np.ascontiguousarray(parents).reshape(count, candidates)
@@ -183,8 +209,10 @@ def _fit_lines(
         write_coefficients(fit, effect, size, fitted.coefficients[line], fitted.gains[line])
         fitted.unexplained[line] = max(fit.variance[0, effect], EXACT)
         if fitted.residuals.shape[1]:
-            size -= mask[len(mask) - 1] and not private
-            write_residual(blocks, block[line], fit, only, effect, size, fitted.residuals[line])
+            taken = size - (mask[len(mask) - 1] and not private)
+            write_residual(blocks, block[line], fit, only, effect, taken, fitted.residuals[line])
+        further = further_contrasts(blocks, block[line : line + 1], fit, effect, size)
+        fitted.further[line] = further / blocks.rows[block[line]]
 
 
 @inner

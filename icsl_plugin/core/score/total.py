@@ -92,6 +92,7 @@ def deviance(graphs: Graphs) -> float:
         total = study.worth.mean() * graphs.environment.deviances().sum()
     else:
         total = study.rows @ np.log(graphs.unexplained).sum(axis=1)
+    total += study.rows @ graphs.further.sum(axis=1)
     if graphs.cyclic:
         jacobians = np.eye(study.variables) - graphs.coefficients[:, :, : study.variables]
         total -= 2 * study.rows @ np.linalg.slogdet(jacobians)[1]
@@ -101,7 +102,7 @@ def deviance(graphs: Graphs) -> float:
 
 
 def _crowding_of(graphs: Graphs) -> float:
-    sizes = graphs.parents.sum(axis=2)
+    sizes = graphs.regressors.sum(axis=2) + graphs.parents[:, :, -1]
     ranks = np.arange(1, sizes.max() + 1)
     families_with_a_kth = (sizes[:, :, None] >= ranks).sum(axis=1)
     return float((families_with_a_kth * crowding(graphs.study.rows[:, None], ranks)).sum())
@@ -115,7 +116,7 @@ def _private_ratios(graphs: Graphs) -> np.ndarray:
 def _batch_ratios(graphs: Graphs, batch: slice) -> np.ndarray:
     study, residuals = graphs.study, graphs.private_residuals(batch)
     # Without the coarse parents, the term is the same whichever way their edges point.
-    who, effects = np.nonzero((graphs.same_row[batch] & study.coarse).any(axis=2))
+    who, effects = np.nonzero((graphs.parents[batch] & study.coarse_candidates).any(axis=2))
     if len(who):
         fine = graphs.parents[batch][who, effects] & ~study.coarse_candidates
         refitted = np.zeros((len(who), residuals.shape[2]))

@@ -4,14 +4,13 @@ from __future__ import annotations
 
 from ..model.study import Study
 from .gate import Search
-from .moves.dropping import DROP_TOGETHER
 from .moves.refining import refine
 from .moves.reversing import REVERSE_TOGETHER
 from .moves.stimuli import SEPARATE_STIMULI
 from .moves.subgroups import POOL_SUBGROUPS
 from .starts import started
 
-GROUP_MOVES = [POOL_SUBGROUPS, DROP_TOGETHER, REVERSE_TOGETHER]
+GROUP_MOVES = [POOL_SUBGROUPS, REVERSE_TOGETHER]
 
 
 def search_acyclic(study: Study, depth: int = 0) -> Search:

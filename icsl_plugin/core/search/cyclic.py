@@ -15,9 +15,11 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
 
 from ..compiled import kernel, merged
+from ..model.columns import FORM
 from ..model.graphs import Graphs
 from ..model.study import Members
 from ..score.cost import Cost
+from ..score.price import FORBIDDEN
 from ..score.regression import regress, write_coefficients
 from ..score.total import Score
 from .best_graphs import with_required
@@ -53,6 +55,8 @@ def cyclic_sweep(
     def improve(some: Members) -> None:
         blocks, covariates = graphs.blocks(some)
         prices = with_required(study, score.prices(graphs, some, discount))
+        # No new forms: the Jacobian is that of straight lines.
+        prices[:, :, :-1][(study.columns.kinds == FORM) & ~graphs.edges[some]] = FORBIDDEN
         if score.skew:
             prices[:, :, :size] += score.skew.prices / study.count
         parents, slopes, gains = graphs.parents[some], graphs.coefficients[some], graphs.gains[some]

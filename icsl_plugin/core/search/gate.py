@@ -65,6 +65,7 @@ class Search:
     def __init__(self, state: State, depth: int = 0) -> None:
         self.state = state
         self.acyclic = state  # the best before any loop was closed
+        self.first_study = state.graphs.study
         self.trace: list[Step] = []
         self.depth = depth  # a move may run a search of its own, to prepare its proposal
 

@@ -9,6 +9,7 @@ from scipy.special import gammaln
 
 from ..model.graphs import Graphs, Levels
 from ..score.price import Prior, edge_price, edge_rates, odds
+from ..score.regression import fit_families
 from ..score.total import Score
 from ..tuning import TUNING
 from .clusters import clusters, likeness
@@ -59,24 +60,33 @@ def _group_of(
     wanted = effects, causes = np.nonzero(np.where(above.edges, majority < 0, majority > 0))
     if not len(effects):
         return above._replace(charge=0.0, saving=0.0)
+    sources, numbers = study.columns.sources[causes], study.columns.numbers[wanted]
     dropped, kinds = above.edges[wanted], study.columns.kinds[wanted]
 
     # These tables have a line for each member, and a column for each change.
     who, rows = members[:, None], study.rows[members, None]
-    usable, correlations = study.usable[who, effects, causes], study.grams[who, effects, causes]
+    usable, correlations = study.usable[who, effects, causes], study.grams[who, effects, sources]
     # For someone with the reverse, or with a path back, the gain is that of another edge.
-    in_order = (causes >= size) | (places[who, causes % size] < places[who, effects])
+    in_order = (sources >= size) | (places[who, sources % size] < places[who, effects])
     counted = usable & (graphs.edges[who, effects, causes] | in_order)
-    squares = graphs.t_squared(who, effects, causes) * counted
-    t = np.copysign(np.sqrt(squares), graphs.gains[who, effects, causes])
+    squares = _evidence(graphs, members, effects, causes) * counted
+    # Chance gives each slope after the first a gain of 1.
+    t = np.copysign(
+        np.sqrt(np.maximum(squares - (numbers - 1), 0)), graphs.gains[who, effects, causes]
+    )
     floors = (rows * prior.least_share(kinds, correlations)).mean(axis=0)
     having, lacking = _members_prices(t, counted.sum(axis=0), floors, prior.sparsity)
-    having = np.where(dropped, above.having[wanted], having)
+    having = np.where(dropped, above.having[wanted], having + TUNING.further_slope * (numbers - 1))
     lacking = np.where(dropped, above.lacking[wanted], lacking)
 
     edge_odds = odds(prior.rates)[kinds]
     alone = prior.price(
-        rows, kinds, correlations, edge_odds=edge_odds + TUNING.surcharge, floor=TUNING.own_floor
+        rows,
+        kinds,
+        correlations,
+        strengths=numbers,
+        edge_odds=edge_odds + TUNING.surcharge,
+        floor=TUNING.own_floor,
     )
     gain_as_member = np.maximum(squares - having, -lacking)
     gained = ((gain_as_member - np.maximum(squares - alone, 0)) * usable).sum(axis=0)
@@ -90,10 +100,33 @@ def _group_of(
     return _Group(group[0], group[1], group[2], charges @ pays, savings @ pays)
 
 
+def _evidence(
+    graphs: Graphs, members: np.ndarray, effects: np.ndarray, causes: np.ndarray
+) -> np.ndarray:
+    """(members, k) by how much each candidate lowers the cost, with its companions and forms."""
+    study, columns = graphs.study, graphs.study.columns
+    squares = graphs.t_squared(members[:, None], effects, causes)
+    whole = (columns.numbers[effects, causes] > 1) | np.isin(
+        causes, columns.sources[columns.plain : columns.observed]
+    )
+    if not columns.groups or not whole.any():
+        return squares
+    effects, causes, lines = effects[whole], causes[whole], np.arange(whole.sum())
+    having = graphs.parents[members[:, None], effects]
+    having[:, lines, causes] = having[:, lines, columns.sources[causes]] = True
+    lacking = having & (columns.sources != causes[:, None])
+    lacking[:, lines, causes] = False
+    blocks, own = graphs.blocks(members)[0], np.arange(len(members))[:, None]
+    fitted = fit_families(blocks, own, effects, np.array([lacking, having]))
+    without, with_it = np.log(fitted.unexplained) + fitted.further
+    squares[:, whole] = np.maximum(study.rows[members, None] * (without - with_it), 0)
+    return squares
+
+
 def _members_prices(
     t: np.ndarray, counts: np.ndarray, floors: np.ndarray, sparsity: float
 ) -> tuple[np.ndarray, np.ndarray]:
-    """`having` and `lacking`, from the (members, edges) t statistics, of which `counts` are known."""
+    """`having` and `lacking`, from (members, edges) t statistics, `counts` of them known."""
     counts, total, squares = np.maximum(counts, 1), t.sum(axis=0), (t**2).sum(axis=0)
     variance = (squares - total**2 / counts) / np.maximum(counts - 1, 1)
     # A member's t is near 0 without the edge and near `typical` with it. The bar lies between,

@@ -26,23 +26,22 @@ class Problem(NamedTuple):
 
     cost: Cost
     members: np.ndarray  # the blocks
-    prices: np.ndarray  # (p, candidates) of each edge; a group's is at its first column
+    prices: np.ndarray  # (p, candidates) of each edge
     precedes: np.ndarray  # (p, p) bool, [later, earlier]
-    extended: np.ndarray  # (candidates,) these two as in `Columns`
-    sizes: np.ndarray
+    sources: np.ndarray  # (candidates,) as in `Columns`
     gains: np.ndarray  # (candidates,) space for what each would gain
 
     @classmethod
     def of(cls, study: Study, cost: Cost, members: np.ndarray, prices: np.ndarray) -> Problem:
-        known = study.constraints.precedes, study.columns.extended, study.columns.sizes
+        known = study.constraints.precedes, study.columns.sources
         return cls(cost, members, prices, *known, np.empty(study.width + 1))
 
 
 @inlined
 def posed_for(problem: Problem, members: np.ndarray, prices: np.ndarray) -> Problem:
     """The same problem for other blocks, at their own prices."""
-    cost, _, _, precedes, extended, sizes, gains = problem
-    return Problem(cost, members, prices, precedes, extended, sizes, gains)
+    cost, _, _, precedes, sources, gains = problem
+    return Problem(cost, members, prices, precedes, sources, gains)
 
 
 @inner
@@ -59,23 +58,29 @@ def choose_parents(
     for c in range(len(parents)):
         wanted = parents[c] or prices[c] == REQUIRED
         parents[c] = wanted and _is_open(problem, effect, place, c)
-        if problem.extended[c] != c:
-            parents[c] &= parents[problem.extended[c]]
+        if problem.sources[c] != c:
+            parents[c] &= parents[problem.sources[c]]
             any_groups = True
-    shared = len(cost.sharing.means) > 0
-    total = _grow_and_shrink(problem, effect, place, parents, promising, not shared)
-    if shared or any_groups:
+    quick = not len(cost.sharing.means) and not _companions(problem, effect)
+    total = _grow_and_shrink(problem, effect, place, parents, promising, quick)
+    if any_groups or not quick:
         while _toggle_best(problem, effect, place, parents, promising):
-            _grow_and_shrink(problem, effect, place, parents, promising, not shared)
+            _grow_and_shrink(problem, effect, place, parents, promising, quick)
         total = fit_cost(cost, members, effect, parents)
     return total + _paid(prices, parents) + shape_cost(cost, members, effect, parents)
 
 
 @inlined
 def _is_open(problem: Problem, effect: int, place: np.ndarray, candidate: int) -> bool:
-    source = problem.extended[candidate]
+    source = problem.sources[candidate]
     earlier = source >= len(place) or place[source] < place[effect]
     return earlier and problem.prices[effect, candidate] != FORBIDDEN
+
+
+@inlined
+def _companions(problem: Problem, candidate: int) -> int:
+    spans = problem.cost.blocks.companions
+    return spans[candidate, 1] - spans[candidate, 0]
 
 
 @inlined
@@ -134,9 +139,9 @@ def _weakest_parent(problem: Problem, effect: int, size: int) -> int:
     weakest, shortfall, crowding = _NONE, _TIE, _crowding(problem, size)
     for k in range(size):
         parent = fit.chosen[k]
-        price, alone = problem.prices[effect, parent] + crowding, problem.extended[parent] == parent
+        price, alone = problem.prices[effect, parent] + crowding, problem.sources[parent] == parent
         for other in fit.chosen[:size]:
-            alone &= problem.extended[other] != parent or other == parent
+            alone &= problem.sources[other] != parent or other == parent
         for b in range(len(members) * alone):
             price -= rows[members[b]] * np.log1p(gain_of_parent(fit, b, effect, k))
         if alone and price > shortfall + _TIE:
@@ -165,7 +170,13 @@ def _strongest_candidate(
     strongest, surplus = _NONE, _crowding(problem, size + 1)
     for c in range(len(gains)):
         promising[c] = False
-        if 2 * gains[c] > prices[c] and c != effect and not parents[c] and problem.extended[c] == c:
+        if (
+            2 * gains[c] > prices[c]
+            and c != effect
+            and not parents[c]
+            and problem.sources[c] == c
+            and not _companions(problem, c)
+        ):
             gain = 0.0
             for b in range(len(members)):
                 gain += rows[members[b]] * np.log1p(gain_of_candidate(fit, b, effect, c))
@@ -186,34 +197,42 @@ def _toggle_best(
 ) -> bool:
     """Make the best change that only the whole cost can judge, if it pays.
 
-    Those are a group of columns, taken or left together, and any parent of a shared mechanism.
+    Those are a group of columns, and any parent of a category or of a shared mechanism.
     """
     cost, members, prices = problem.cost, problem.members, problem.prices[effect]
-    shared, trial = len(cost.sharing.means) > 0, cost.mask
     best, least = _NONE, fit_cost(cost, members, effect, parents) + _paid(prices, parents)
     for c in range(len(parents)):
-        source, size = problem.extended[c], problem.sizes[c]
-        if size == 0 or c == effect or prices[c] == REQUIRED or prices[c] == FORBIDDEN:
+        if prices[c] == REQUIRED or prices[c] == FORBIDDEN:
             continue
         if not parents[c]:
-            gain = 0.0
-            for column in range(c, c + size):
-                gain += problem.gains[column]
-            if shared:
-                # Chance gives each block's own slope a gain of 1, and means may show the rest.
-                hopeful = 4 * (gain - len(members) + 1) > prices[c] or _shows_in_means(cost, c)
-            else:
-                hopeful = source != c and 2 * gain > prices[c]
-            promising[source] |= hopeful
+            hopeful = _is_hopeful(problem, effect, parents, c)
+            promising[problem.sources[c]] |= hopeful
             if not hopeful or not _is_open(problem, effect, place, c):
                 continue
-        _toggled(problem, parents, c, trial)
-        value = fit_cost(cost, members, effect, trial) + _paid(prices, trial)
+        _toggled(problem, parents, c, cost.mask)
+        value = fit_cost(cost, members, effect, cost.mask) + _paid(prices, cost.mask)
         if value < least - _TIE:
             best, least = c, value
     if best != _NONE:
         _toggled(problem, parents, best, parents)
     return best != _NONE
+
+
+@merged
+def _is_hopeful(problem: Problem, effect: int, parents: np.ndarray, candidate: int) -> bool:
+    """Whether a candidate is worth costing, by what its columns would gain one at a time."""
+    spans, source = problem.cost.blocks.companions, problem.sources[candidate]
+    gain, price = problem.gains[candidate], problem.prices[effect, candidate]
+    if len(problem.cost.sharing.means):
+        # Chance gives each block's own slope a gain of 1, and the means may show the rest.
+        within = 4 * (gain - len(problem.members) + 1) > price
+        return within or _shows_in_means(problem.cost, candidate)
+    for column in range(spans[candidate, 0], spans[candidate, 1]):
+        gain += problem.gains[column]
+    if source != candidate and not parents[source]:
+        gain, price = gain + problem.gains[source], price + problem.prices[effect, source]
+    is_group = source != candidate or _companions(problem, candidate) > 0
+    return _companions(problem, effect) > 0 or (is_group and 2 * gain > price)
 
 
 @inlined
@@ -230,10 +249,10 @@ def _shows_in_means(cost: Cost, column: int) -> bool:
 
 @inner
 def _toggled(problem: Problem, parents: np.ndarray, candidate: int, into: np.ndarray) -> None:
-    """A group comes with the column that it extends, and a column goes with its groups."""
-    taken, source = not parents[candidate], problem.extended[candidate]
+    """A form of an edge comes with the edge, and an edge goes with its forms."""
+    taken, source = not parents[candidate], problem.sources[candidate]
     for c in range(len(parents)):
-        if candidate <= c < candidate + problem.sizes[candidate] or (taken and c == source):
+        if c == candidate or (taken and c == source):
             into[c] = taken
         else:
-            into[c] = parents[c] and problem.extended[c] != candidate
+            into[c] = parents[c] and problem.sources[c] != candidate

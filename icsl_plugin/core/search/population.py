@@ -42,11 +42,6 @@ def population_graph(study: Study, score: Score) -> tuple[Graphs, SkewContrast]:
     # Each member will fit a strength of its own, which chance alone improves by 1.
     stack = _Stack(study.count / repeats, score)
     graph, _ = stack.search(Graphs.empty(_stacked(study, repeats)), loosen=True)
-    # With clear rows, the individuals' sweeps will measure the noise.
-    share = study.rows.mean() / graph.study.rows[0]
-    if graph.parents.any() and share * graph.typical_evidence(graph.edges) > 2 * TUNING.faint:
-        stack.score = score.assuming_no_noise()
-        graph, _ = stack.search(graph, loosen=True)
     skew = SkewContrast.of(study, graph.same_row[0])
     if study.skew:
         skew = skew.assuming(study.skew, trusted=True)
@@ -69,10 +64,13 @@ class _Stack:
         """The best graph from this start, and its score. `loosen` first lets in surplus parents."""
         graph, study = start.copy(), start.study
         cost = self.score.cost(study, _ALL, graph.blocks(_ALL)[0])
-        prices = self.score.prices(graph, _ALL) + self.surcharge
+        prices = self.score.prices(graph, _ALL)
+        prices[:, :, :-1] += self.surcharge * study.columns.numbers
         starts = [(graph.orders, graph.parents)]
         if loosen:
-            found = best_graphs(study, cost, _ONE_BLOCK, discounted(prices, TUNING.lenient), starts, passes=1)
+            found = best_graphs(
+                study, cost, _ONE_BLOCK, discounted(prices, TUNING.lenient), starts, passes=1
+            )
             starts = [(found.orders, found.parents)]
         if skew and skew.sign:
             prices[:, :, : study.variables] += skew.prices

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from ..curves import borrow_shapes, edge_shapes, level_effects
 from ..evidence.rule import mark
 from ..model.graphs import LEVEL
 from ..model.study import Study
@@ -11,16 +12,19 @@ from ..types import Solution
 from .acyclic import search_acyclic
 from .gate import Search
 from .levels import edge_levels
+from .moves.curves import BEND_EDGES
 from .moves.hidden_causes import ADD_HIDDEN_CAUSES
 from .moves.loops import CLOSE_LOOPS, CLOSE_LOOPS_AGAIN, in_causal_order
 from .moves.mechanisms import FOLLOW_THE_ENVIRONMENT, SET_ACTIVITIES, started_as_experiment
 from .moves.required import add_edges_at_some_lag, with_required_loops
 from .strengths import standard_errors
+from .sweeps import restate
 
 MOVES = [
     SET_ACTIVITIES,
     FOLLOW_THE_ENVIRONMENT,
     CLOSE_LOOPS,
+    BEND_EDGES,
     ADD_HIDDEN_CAUSES,
     CLOSE_LOOPS_AGAIN,
 ]
@@ -48,6 +52,8 @@ def solve(study: Study) -> Solution:
         rivals = [] if score.conditions else acyclic.rivals
         doubts = mark(graphs, best.graphs, acyclic.reversals, rivals)
     errors, plain = standard_errors(graphs), study.columns.plain
+    if curves := borrow_shapes(graphs):
+        restate(graphs)
     environment, shifts = graphs.environment, None
     series, loadings, noise = (
         environment.in_model_units(study.common) if environment else [None] * 3
@@ -74,4 +80,6 @@ def solve(study: Study) -> Solution:
         hidden_loadings=graphs.strengths[:, :, graphs.study.columns.observed :],
         shifts=shifts,
         activities=graphs.acts_on != LEVEL if score.conditions else None,
+        shapes=edge_shapes(graphs),
+        curves=[*curves, *level_effects(graphs)],
     )

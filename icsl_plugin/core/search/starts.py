@@ -31,7 +31,7 @@ def started(study: Study, depth: int = 0) -> Search:
             starts.append(_from_population(study, shared, score))
     if not (starts and rests_on_population(starts[0])):
         study.runtime.stage("separate graphs")
-        starts += _separate_starts(study, score, alike=bool(starts))
+        starts.append(_separately(study, score, alike=bool(starts)))
     return _from_the_best(starts, score, depth)
 
 
@@ -65,25 +65,15 @@ def _from_population(study: Study, shared: Graphs, score: Score) -> Graphs:
     return graphs
 
 
-def _separate_starts(study: Study, score: Score, alike: bool) -> list[Graphs]:
+def _separately(study: Study, score: Score, alike: bool) -> Graphs:
     """Graphs that the individuals find with no help from a group.
 
     Unless they are `alike`, no start from the population's graph stands behind these.
     """
     score = score if alike else score.assuming_no_noise()
     if not study.aligned:
-        return [_from_unaligned(study, score, rounds=1 if alike else 2)]
-    found, few = [], study.count <= TUNING.few
-    if alike or few:
-        found.append(_loosened(_from_no_environment(study, score), score))
-    if graphs := _from_unmixing(study, score):
-        unmixed = graphs.edges.copy()
-        found.append(_loosened(graphs, score))
-        # Where the unmixing has worked, the search changes little.
-        kept = 2 * (unmixed & graphs.edges).sum()
-        if not few and kept >= TUNING.agreement * (unmixed.sum() + graphs.edges.sum()):
-            return found
-    return [*found, _loosened(_from_no_edges(study, score), score)]
+        return _from_unaligned(study, score)
+    return _loosened(_from_unmixing(study, score) or _from_no_edges(study, score), score)
 
 
 def _loosened(graphs: Graphs, score: Score) -> Graphs:
@@ -95,22 +85,10 @@ def _loosened(graphs: Graphs, score: Score) -> Graphs:
     return graphs
 
 
-def _from_unaligned(study: Study, score: Score, rounds: int) -> Graphs:
+def _from_unaligned(study: Study, score: Score) -> Graphs:
     graphs = Graphs.empty(study)
     sweep(graphs, score, discount=TUNING.lenient)
-    score = score.with_shapes_of(graphs)
-    for _ in range(rounds):
-        _loosened(graphs, score)
-    return graphs
-
-
-def _from_no_environment(study: Study, score: Score) -> Graphs:
-    """Ignore the environment at first: it would absorb an edge that everybody has."""
-    graphs = Graphs.empty(study)
-    sweep(graphs, score, passes=1)
-    graphs.attach_environment()
-    sweep(graphs, score, passes=1)
-    return graphs
+    return _loosened(graphs, score.with_shapes_of(graphs))
 
 
 def _from_no_edges(study: Study, score: Score) -> Graphs:

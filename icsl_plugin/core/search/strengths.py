@@ -62,13 +62,15 @@ def standard_errors(graphs: Graphs) -> np.ndarray:
         # environment.
         own = _variances_in_loops(graphs, i, within) / used[i, 0]
         variances[i][within] = own + variances[i][within] * (environment is not None)
-    spare = np.maximum(study.rows[:, None] - 1 - graphs.parents.sum(axis=2), 1)
+    spare = np.maximum(
+        study.rows[:, None] - 1 - graphs.regressors.sum(axis=2) - graphs.parents[:, :, -1], 1
+    )
     return np.sqrt(np.maximum(variances, 0) * used / spare[:, :, None])
 
 
 def _lots(graphs: Graphs, members: np.ndarray, effects: np.ndarray) -> list[np.ndarray]:
     """The effects that have parents, in sets with about equally many."""
-    sizes = graphs.edges.sum(axis=2)[members[:, None], effects].max(axis=0)
+    sizes = graphs.regressors.sum(axis=2)[members[:, None], effects].max(axis=0)
     order = sizes.argsort(kind="stable")[(sizes == 0).sum() :]
     lots = (sizes[order] + 1).cumsum() * len(members) * graphs.study.lengths[0] // BATCH
     return [effects[order[lots == lot]] for lot in sorted(set(lots.tolist()))]
@@ -77,11 +79,12 @@ def _lots(graphs: Graphs, members: np.ndarray, effects: np.ndarray) -> list[np.n
 def _solve_together(
     graphs: Graphs, members: np.ndarray, looped: np.ndarray, errors: bool, effects: np.ndarray
 ) -> np.ndarray:
-    """One stimulus group's (effects, members, width) strengths, and with `errors` their variances."""
+    """One environment's (effects, members, width) strengths and, with `errors`, variances."""
     study, size, environment = graphs.study, graphs.study.variables, graphs.environment
     assert environment is not None
     at = members, effects[:, None]
-    mask, loadings, noise = graphs.edges[at], environment.loadings[at], environment.noise[at]
+    mask = graphs.edges[at][:, :, study.columns.heads[:-1]]
+    loadings, noise = environment.loadings[at], environment.noise[at]
     sizes = mask.sum(axis=2, keepdims=True)
     # Each effect, then its parents, padded to one number with columns that are not `filled`.
     filled = np.arange(sizes.max()) < sizes

@@ -11,10 +11,13 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..model.blocks import Blocks
+from ..model.columns import FORM
 from ..model.environment import Covariates, em_steps
 from ..model.graphs import Graphs
 from ..model.hidden import infer_hidden
 from ..model.study import Members
+from ..score.cost import Cost
+from ..score.price import FORBIDDEN, REQUIRED
 from ..score.regression import fit_families
 from ..score.total import Score
 from .best_graphs import UNTIL_SETTLED, Start, best_graphs
@@ -62,6 +65,36 @@ def sweep(
         graphs.levels = learn_levels(graphs, score)
 
 
+def take_forms(graphs: Graphs, score: Score) -> None:
+    """Let the edges take or leave their further forms, and change nothing else."""
+    study = graphs.study
+    is_form = np.pad(study.columns.kinds == FORM, ((0, 0), (0, 1)))
+
+    def improve(batch: slice) -> None:
+        blocks, covariates = graphs.blocks(batch)
+        fixed = np.where(graphs.parents[batch], REQUIRED, FORBIDDEN)
+        has_edge = graphs.parents[batch][:, :, study.columns.sources]
+        prices = np.where(is_form & has_edge, score.prices(graphs, batch), fixed)
+        starts, each_alone = [(graphs.orders[batch], graphs.parents[batch])], np.arange(len(prices))
+        found = best_graphs(study, Cost.of(study, blocks), each_alone[:, None], prices, starts, 0)
+        graphs.parents[batch] = found.parents
+        _fit_strengths(graphs, batch, blocks, covariates)
+
+    study.over_batches(improve)
+    renew_environment(graphs)
+
+
+def restate(graphs: Graphs) -> None:
+    """After strengths were set by hand: work out what they leave."""
+    residuals = graphs.residuals(np.s_[:])
+    if graphs.environment is not None:
+        graphs.environment.residuals[:] = residuals
+        renew_environment(graphs)
+    else:
+        squares = np.einsum("ijt,ijt->ij", residuals, residuals) / graphs.study.used[:, None]
+        graphs.unexplained[:] = np.maximum(squares + graphs.unseen(), 1e-10)
+
+
 def refit(graphs: Graphs, afresh: bool = False) -> None:
     """Fit the strengths of the present parents. `afresh` forgets the environment first."""
     stimulus = graphs.environment.stimulus if graphs.environment else None
@@ -71,6 +104,7 @@ def refit(graphs: Graphs, afresh: bool = False) -> None:
     def fit(batch: slice) -> None:
         blocks, covariates = graphs.blocks(batch)
         graphs.parents[batch, :, -1] &= blocks.cross[:, :, -1] > 0
+        graphs.parents[batch] &= graphs.parents[batch][:, :, graphs.study.columns.sources]
         _fit_strengths(graphs, batch, blocks, covariates)
 
     graphs.study.over_batches(fit)
@@ -101,7 +135,7 @@ def _fit_strengths(
     count, size = graphs.orders[batch].shape
     fitted = fit_families(blocks, np.arange(count)[:, None], np.arange(size), graphs.parents[batch])
     graphs.coefficients[batch], graphs.gains[batch] = fitted.coefficients, fitted.gains
-    graphs.unexplained[batch] = fitted.unexplained
+    graphs.unexplained[batch], graphs.further[batch] = fitted.unexplained, fitted.further
     pass_on_residuals(graphs, batch, covariates)
 
 

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from ...curves import edge_shapes
 from ...dags import break_loops, causal_order, reachability
 from ...evidence.accounts import Account
 from ...evidence.claims import Claim
@@ -27,7 +28,8 @@ def _applies(search: Search) -> bool:
 
 
 def _applies_again(search: Search) -> bool:
-    return bool(search.graphs.study.columns.hidden)
+    """After a move that has given the graphs further columns in place of their loops."""
+    return search.graphs.study is not search.first_study and _applies(search)
 
 
 def _propose(search: Search) -> Iterator[State]:
@@ -67,7 +69,10 @@ def if_looped(trial: Graphs, present: State, freedom: int) -> Iterator[State]:
         if (trial.edges == before).all():
             break
     obeyed = trial.study.constraints.paths_hold_in(trial.same_row)
-    if obeyed and reachability(trial.same_row).diagonal(0, 1, 2).any():
+    in_loops = trial.same_row & reachability(trial.same_row).swapaxes(1, 2)
+    # The Jacobian is that of straight lines.
+    straight = not edge_shapes(trial)[:, :, : trial.study.variables][in_loops].any()
+    if obeyed and straight and in_loops.any():
         yield State(trial, present.score, present.converged)
 
 

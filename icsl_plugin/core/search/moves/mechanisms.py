@@ -138,7 +138,7 @@ def _free_shifted_mechanisms(graphs: Graphs, score: Score, shared: np.ndarray) -
     free = np.delete(shifts, SHIFTS.index("intercept"), axis=2).any(axis=2)
     free |= score.conditions.expected_shifts(graphs.acts_on, shared)
     prices = score.prices(graphs, _ALL)
-    # An edge that a few conditions have paid for is theirs alone, unless an activity stands behind it.
+    # An edge that a few conditions have paid for is theirs alone, unless an activity is behind it.
     of_a_few = (
         graphs.edges
         & ~shown_within(graphs)

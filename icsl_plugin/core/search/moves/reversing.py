@@ -24,20 +24,15 @@ def _applies(search: Search) -> bool:
 
 
 def _propose(search: Search) -> Iterator[State]:
-    """Turn each shared edge that its holders prefer turned.
-
-    A bad turn can spoil the rest, so one that outweighs them all is then proposed alone.
-    """
+    """Turn each shared edge that its holders prefer turned."""
     state, reversals = search.state, search.state.reversals
     claims, allowed = reversals.claims, state.graphs.study.constraints.allowed
     shared = (claims.holders > 1) & allowed[claims.causes, claims.effects]
     by_entry = (reversals.losses(shared) + reversals.by_skew()).sum(axis=1)
     losses = claims.total(by_entry).round(4) * shared
     wanted = losses.argsort(kind="stable")[: (losses <= -1).sum()]
-    leads = len(wanted) > 1 and 2 * losses[wanted[0]] < losses[wanted].sum()
-    for chosen in (wanted, wanted[:1]) if leads else (wanted,):
-        if len(chosen) and search.state is state and (trial := _turned(state, chosen)):
-            yield settled(search, trial)
+    if len(wanted) and (trial := _turned(state, wanted)):
+        yield settled(search, trial)
 
 
 def _turned(state: State, chosen: np.ndarray) -> Graphs | None:

@@ -81,7 +81,12 @@ def _group_graph(graphs: Graphs, score: Score, cost: Cost, members: np.ndarray) 
     starts = [(graphs.orders[i, None], graphs.parents[i, None]) for i in members[:2]]
     cost.memory[:] = 0
     loose = best_graphs(
-        study, cost, members[None].copy(), discounted(prices, TUNING.lenient, len(members)), starts, passes=1
+        study,
+        cost,
+        members[None].copy(),
+        discounted(prices, TUNING.lenient, len(members)),
+        starts,
+        passes=1,
     )
     return best_graphs(study, cost, members[None].copy(), prices, [(loose.orders, loose.parents)])
 
@@ -98,8 +103,15 @@ def _costs_as_member(
     for graph in parents:
         own = np.tile(graph, (study.count, 1, 1))
         own[:, :, :-1] &= study.usable
-        unexplained = fit_families(blocks, everyone, effects, own).unexplained
-        costs.append((rows * np.log(unexplained) + by_size[everyone, own.sum(axis=2)]).sum(axis=1))
+        fitted = fit_families(blocks, everyone, effects, own)
+        slopes = np.minimum(
+            (own[:, :, :-1] * study.columns.numbers).sum(axis=2) + own[:, :, -1], study.width + 1
+        )
+        costs.append(
+            (rows * (np.log(fitted.unexplained) + fitted.further) + by_size[everyone, slopes]).sum(
+                axis=1
+            )
+        )
     return np.array(costs).T
 
 
