@@ -27,10 +27,10 @@ def simulate_pathway(
     """Log levels of proteins in single cells.
 
     A share `activity` of the drugs change what their target does, whatever its level; the others
-    move the level. `batches` is the deviation by which every intercept differs between conditions, and
-    slopes and variances differ in proportion, the slopes from cell to cell too. Each other protein is hit by a drug with the chance
-    `side_effects`. A share `silent` of the edges pass on only what a drug does to the activity,
-    since the cells of one condition hardly differ in that.
+    move the level. `batches` is the deviation by which every intercept differs between conditions.
+    Slopes and variances differ in proportion, and the slopes from cell to cell too. Each other
+    protein is hit by a drug with the chance `side_effects`. A share `silent` of the edges pass on
+    only what a drug does to the activity, since the cells of one condition hardly differ in that.
     """
     rng, size = np.random.default_rng(random_state), n_variables
     shuffled = rng.permutation(size)

@@ -49,8 +49,13 @@ class Tuning:
 
     # The schedule.
     lenient: float = 0.4  # the share of the price that lets in parents which pay only together
+    # Per variable, over all individuals. With fewer, lenient prices and pooling fill the graphs
+    # with parents, so that rounding decides the result.
+    spare_rows: float = 4.0
     faint: float = 25.0  # the typical t² below which individuals need their group to find a graph
     unmixing_rows: float = 4.0  # per variable: with fewer, unmixing is a slow start and no better
+    agreement: float = 0.8  # the F1 with where it began, from which a start needs no second
+    few: int = 5  # so few individuals trap each other easily, and get one more start
     catching_up: float = 30.0  # per individual: a proposal further behind is not worth settling
     most_rounds: int = 8  # of one move; sweeps that still gain after these have not converged
     least_gain: float = 0.1  # per individual and variable: a round that gains less is the last

@@ -50,6 +50,9 @@ def measure_shifts(
     cause_means, cause_spreads = (
         np.tile(each, strengths.shape[1]) for each in (np.nan_to_num(means), spreads)
     )
+    if estimate.activities is not None:  # an activity is not measured, so it has no size
+        for i, variable in np.argwhere(estimate.activities).tolist():
+            yield Shift(i, variable, "activity", None, None, np.nan, np.nan)
     for variable in np.flatnonzero(estimate.shifts.any(axis=(0, 2))).tolist():
         measured = ~np.isnan(means[:, variable])
         shifted = dict(zip(SHIFTS, estimate.shifts[:, variable].T & measured, strict=True))

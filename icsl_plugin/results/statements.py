@@ -175,9 +175,18 @@ def _shifts(fit: Fit) -> Iterator[str]:
     shifts = fit.estimate.shifts
     if shifts is None:
         return
+    activities = fit.estimate.activities
+    acted_on = [] if activities is None else np.argwhere(activities).tolist()
+    if acted_on:
+        targets = (f"{fit.names[j]} in {fit.population.individuals[i]}" for i, j in acted_on)
+        yield (
+            "An intervention sets its target's activity, that is what it does to its effects, and "
+            f"the measured level says nothing of that: {listing(targets, 8, str)}."
+        )
     shifted = shifts.sum(axis=2) > 0
     if not shifted.any():
-        yield "Shifts: none; every mechanism is the same in all individuals."
+        other = "other " * bool(acted_on)
+        yield f"Shifts: none; every {other}mechanism is the same in all individuals."
         return
     kinds = [f"{k} {n}" for k, n in zip(SHIFTS, shifts.sum(axis=(0, 1)), strict=True) if n]
     yield (

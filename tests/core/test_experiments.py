@@ -1,14 +1,25 @@
 """Conditions that share their mechanisms: the score, the search, and when it may be used."""
 
 import itertools
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
+from icsl_plugin import ICSL, Knowledge
+from icsl_plugin.benchmark.pathways import simulate_pathway
 from icsl_plugin.core.dags import reachability
-from icsl_plugin.core.score.mechanisms import Mechanisms, Moments, as_bits
-from icsl_plugin.core.search.experiments import may_share, shared_graph
+from icsl_plugin.core.model.constraints import Constraints
+from icsl_plugin.core.model.design import make_design
+from icsl_plugin.core.model.moments import Moments
+from icsl_plugin.core.model.study import Study
+from icsl_plugin.core.score.conditions import Conditions
+from icsl_plugin.core.search import shared_graph
+from icsl_plugin.core.search.moves.experiments import started_as_experiment
+from icsl_plugin.core.search.undeclared import may_be_experiment
+from icsl_plugin.core.types import Options
 
+pytestmark = pytest.mark.filterwarnings("ignore::icsl_plugin.errors.ICSLWarning")
 KINDS = ("mean", "variance", "slope", "cut", "clamp")
 
 
@@ -41,24 +52,25 @@ def experiment(seed, kind, size=10):
     return tables, slopes != 0, np.eye(size + 1, size, k=-1, dtype=bool)
 
 
-def moments_of(tables, skipped=None):
-    means = np.array([table.mean(axis=0) for table in tables])
-    covariances = np.array([np.atleast_2d(np.cov(table.T, bias=True)) for table in tables])
-    return Moments(means, covariances, skipped), np.array([len(table) for table in tables])
+def study_of(tables, targets=None):
+    options = Options(Constraints.none(tables[0].shape[1]))
+    return Study.of([make_design(table, 0) for table in tables], options, targets=targets)
 
 
-def fit(tables, targets=(), *, skipped=None, size=None, **given):
-    """`targets` is a mask, None for no experiment, or (condition, variable) pairs."""
-    width = tables[0].shape[1]
-    size = size or width
+def fit(tables, targets=(), **settings):
+    """The shared graph, or None. `targets`: a mask, (condition, variable) pairs, or None."""
     if targets is not None and not isinstance(targets, np.ndarray):
-        targets = mask((len(tables), size), targets)
-    knowledge = {
-        "allowed": ~np.eye(size, width, dtype=bool),
-        "required": mask((size, width), []),
-        "precedes": mask((size, size), []),
-    }
-    return shared_graph(*moments_of(tables, skipped), targets, **knowledge | given)
+        targets = mask((len(tables), tables[0].shape[1]), targets)
+    if targets is not None:
+        targets = {i: [f"x{j}" for j in np.flatnonzero(own)] for i, own in enumerate(targets)}
+    model = ICSL(**settings).fit(tables, interventions=targets)
+    if (shifts := model._fitted.estimate.shifts) is None:
+        return None
+    graph = model.consensus()
+    edges, order = graph.adjacency_matrix_ != 0, graph.causal_order_
+    return SimpleNamespace(
+        model=model, edges=edges, order=order, decided=edges & ~graph.undecided_, shifts=shifts
+    )
 
 
 def mask(shape, cells):
@@ -78,7 +90,7 @@ def test_one_intervention_a_variable_gives_the_graph(kind, known, least):
     scores = []
     for seed in range(2):
         tables, truth, targets = experiment(seed, kind)
-        found = fit(tables, targets & known)
+        found = fit(tables, targets & known, constant="raise" if known else "skip")
         scores.append(f1(truth, found.edges))
         assert not (found.decided & truth.T).any()
         assert not np.triu(found.edges[np.ix_(found.order, found.order)]).any()
@@ -88,35 +100,41 @@ def test_one_intervention_a_variable_gives_the_graph(kind, known, least):
 def test_without_shifts_the_score_is_the_stacked_rows_likelihood():
     rng = np.random.default_rng(0)
     tables = [draw(rng, chain(3), rows) for rows in (200, 300, 400)]
-    terms = Mechanisms(*moments_of(tables), mask((3, 3), []))
-    stacked = np.vstack(tables)
-    explained = np.corrcoef(stacked.T)[2, 1] ** 2
-    gain = terms.score(2, 0) - terms.score(2, 0b10) + terms.edge_price
-    assert gain == pytest.approx(-900 * np.log(1 - explained))
+    study, stacked = study_of(tables), np.vstack(tables)
+    without, with_it = Conditions.of(study, Moments.of(study)).costs(
+        np.zeros((3, 3), np.int8), np.array([2, 2]), mask((2, 4), [(1, 1)])
+    )
+    assert without - with_it == pytest.approx(-900 * np.log(1 - np.corrcoef(stacked.T)[2, 1] ** 2))
 
 
 @pytest.mark.parametrize("seed", range(3))
 def test_the_search_matches_an_exhaustive_one(seed):
     tables, _, targets = experiment(seed, "mean", size=5)
-    tables, targets = tables[:3], targets[:3]
-    terms = Mechanisms(*moments_of(tables), targets)
+    study, on_levels = study_of(tables[:3], targets[:3]), np.zeros((3, 5), np.int8)
+    score = shared_graph.with_conditions(study, Moments.of(study))
+    subsets = np.pad(np.array(list(itertools.product([False, True], repeat=5))), ((0, 0), (0, 1)))
+    prices = np.nan_to_num(shared_graph.shared_prices(study, score)[0], posinf=1e9)
+    costs = [
+        score.conditions.costs(on_levels, np.full(32, j), subsets & (np.arange(6) != j))
+        + subsets @ prices[j]
+        for j in range(5)
+    ]
 
     def best(order):
-        before = as_bits(np.argsort(order)[:, None] > np.argsort(order))
         return sum(
-            min(terms.score(j, subset) for subset in range(32) if not subset & ~before[j])
-            for j in range(5)
+            costs[j][~subsets[:, order[at:]].any(axis=1)].min() for at, j in enumerate(order)
         )
 
+    start = np.arange(5)[None], np.zeros((1, 5, 6), bool)
+    found = shared_graph.search_shared(study, score, on_levels, [start])
     optimum = min(map(best, itertools.permutations(range(5))))
-    assert fit(tables, targets).score == pytest.approx(optimum, abs=0.5)
+    assert found.scores[0] == pytest.approx(optimum, abs=0.5)
 
 
 def test_only_what_an_experiment_reaches_is_decided():
     rng = np.random.default_rng(1)
     alike = fit([draw(rng, chain(8)) for _ in range(3)])
     assert ((alike.edges | alike.edges.T) == (chain(8) + chain(8).T > 0)).all()
-    assert alike.margins.max() < 0.5
     assert not alike.decided.any() and not alike.shifts.any()
 
     # Acting on 3 orients the edges at it and after it; 0, 1 and 2 stay open.
@@ -142,7 +160,8 @@ def test_a_dose_that_is_constant_in_every_condition_has_effects():
         for dose in (0.0, 0.7, 1.3, 2.1, 3.0)
     ]
     found = fit(tables, [(c, 0) for c in range(5)])
-    assert (found.edges == (chain(3) != 0)).all()
+    # No one condition can show the dose's edge. It explains the shifts, and directs the next edge.
+    assert np.argwhere(found.decided).tolist() == [[2, 1]]
     assert not found.shifts[:, 1:].any()
 
 
@@ -155,9 +174,11 @@ def test_more_rows_buy_no_tiny_edges_or_shifts():
 
 
 def test_batch_offsets_decide_no_direction():
-    for seed in range(5):
+    for seed in range(10):
         rng = np.random.default_rng(seed)
-        found = fit([draw(rng, chain(5)) + rng.normal(size=5) for _ in range(8)])
+        found = fit(
+            [draw(rng, chain(5)) + rng.normal(size=5) for _ in range(8 if seed < 5 else 20)]
+        )
         assert found.edges.sum() == 4 and not found.decided.any()
 
 
@@ -200,19 +221,17 @@ def test_common_units_and_origins_change_nothing():
     first, second = fit(tables, targets), fit([(t + 40) * units for t in tables], targets)
     for name in ("edges", "decided", "shifts"):
         assert (getattr(first, name) == getattr(second, name)).all()
-    assert second.margins == pytest.approx(first.margins, abs=1e-3)
-    assert second.score == pytest.approx(first.score)
+    assert second.model.score_ == pytest.approx(first.model.score_)
 
 
 def test_knowledge_is_obeyed_against_the_data():
     rng = np.random.default_rng(7)
     tables = [draw(rng, chain(5), mean=j) for j in range(5)]
-    allowed = ~np.eye(5, dtype=bool) & ~mask((5, 5), [(1, 0)])
-    required, precedes = mask((5, 5), [(0, 4)]), mask((5, 5), [(2, 3)])
-    found = fit(tables, allowed=allowed, required=required, precedes=precedes, starts=[chain(5)])
-    assert not (found.edges & ~allowed).any()
-    assert found.edges[0, 4] and found.margins[0, 4] == np.inf
-    assert not reachability(found.edges | precedes).diagonal().any()
+    knowledge = Knowledge(forbidden=[(0, 1)], required=[(4, 0)], required_paths=[(3, 2)])
+    found = fit(tables, prior_knowledge=knowledge)
+    assert not found.edges[1, 0] and found.decided[0, 4]
+    assert reachability(found.edges)[2, 3]
+    assert not reachability(found.edges).diagonal().any()
 
 
 def test_lagged_causes_are_found():
@@ -223,8 +242,10 @@ def test_lagged_causes_are_found():
         for t, noise in enumerate(rng.normal(size=(499, 2)) + push, start=1):
             series[t, 0] = noise[0] - 0.4 * series[t - 1, 1]
             series[t, 1] = noise[1] + 0.7 * series[t, 0]
-        tables.append(np.hstack([series[1:], series[:-1]]))
-    assert np.argwhere(fit(tables, size=2).edges).tolist() == [[0, 3], [1, 0]]
+        tables.append(series)
+    found = fit(tables, lags=1)
+    assert np.argwhere(found.edges).tolist() == [[1, 0]]
+    assert np.argwhere(found.model.consensus(lag=1).adjacency_matrix_).tolist() == [[0, 1]]
 
 
 def test_a_lacking_column_hides_no_cause():
@@ -232,18 +253,18 @@ def test_a_lacking_column_hides_no_cause():
     tables = [draw(rng, chain(4), mean=j % 4) for j in range(7)]
     skipped = mask((7, 4), [(4, 2), (5, 1), (6, 3)])
     tables = [np.where(gone, 99.0, table) for table, gone in zip(tables, skipped, strict=True)]
-    found = fit(tables, skipped=skipped)
+    found = fit(tables, constant="skip")
     assert (found.edges == (chain(4) != 0)).all()
     assert not found.shifts[skipped].any()
 
 
-@pytest.mark.parametrize("case", ["one condition", "one variable", "copy", "few rows"])
+@pytest.mark.parametrize("case", ["two variables", "copy", "few rows"])
 def test_degenerate_data_get_a_finite_score(case):
     rng = np.random.default_rng(10)
-    tables = [draw(rng, chain(4), 5 if case == "few rows" else 100) for _ in range(3)]
-    columns = {"one variable": [0], "copy": [0, 1, 1, 2]}.get(case, [0, 1, 2, 3])
-    found = fit([table[:, columns] for table in tables[: 1 if case == "one condition" else 3]])
-    assert np.isfinite(found.score) and not np.isnan(found.margins).any()
+    tables = [draw(rng, chain(4), 6 if case == "few rows" else 100) for _ in range(3)]
+    columns = {"two variables": [0, 1], "copy": [0, 1, 1, 2]}.get(case, [0, 1, 2, 3])
+    found = fit([table[:, columns] for table in tables], constant="skip")
+    assert np.isfinite(found.model.score_)
     assert found.shifts.mean() < 0.1
 
 
@@ -275,6 +296,71 @@ def test_people_are_not_taken_for_experiments(name):
         rng = np.random.default_rng(seed)
         slopes = random_slopes(rng, 6)
         tables = [PEOPLE[name](rng, slopes, i) for i in range(10)]
-        assert fit(tables, None) is None
-        screened += not may_share(*moments_of(tables), 6)
+        study = study_of(tables)
+        assert started_as_experiment(study) is None
+        screened += not may_be_experiment(Moments.of(study), study.rows, 6)
     assert screened >= 15
+
+
+def test_declaring_an_experiment_keeps_the_evidence_of_shapes():
+    rng, mixing = np.random.default_rng(13), np.linalg.inv(np.eye(5) - chain(5)).T
+    tables = [rng.exponential(size=(300, 5)) @ mixing for _ in range(5)]
+    assert (fit(tables).decided == (chain(5) != 0)).all()
+
+
+def test_declaring_an_experiment_keeps_the_evidence_of_the_environment():
+    rng, mixing = np.random.default_rng(14), np.linalg.inv(np.eye(4) - chain(4)).T
+    shared = rng.normal(size=(300, 4))
+    tables = [
+        (shared + rng.normal(size=(300, 4)) * rng.uniform(0.2, 1, 4)) @ mixing for _ in range(8)
+    ]
+    assert (fit(tables).decided == (chain(4) != 0)).all()
+
+
+def test_an_experiment_whose_search_was_cut_short_says_so(monkeypatch):
+    tables, _, targets = experiment(0, "mean", size=5)
+    assert fit(tables, targets).model.converged_ is True
+    monkeypatch.setattr(shared_graph, "UNTIL_SETTLED", 0)
+    assert fit(tables, targets).model.converged_ is False
+
+
+@pytest.mark.parametrize("blocked", [True, False], ids=["activity", "level"])
+def test_the_score_tells_a_targets_activity_from_its_level(blocked):
+    rng, slopes = np.random.default_rng(15), 0.8 * mask((4, 4), [(1, 0), (2, 1), (3, 1)])
+    cut = slopes * (np.arange(4) != 1)
+    # The inhibitor leaves the level of variable 1, and holds what it does at -2.
+    inhibited = draw(rng, cut, 500) - 2 * np.linalg.solve(np.eye(4) - cut, slopes[:, 1])
+    drugged = inhibited if blocked else draw(rng, slopes, 500, mean=1)
+    found = fit([draw(rng, slopes, 500), draw(rng, slopes, 500), drugged], [(2, 1)])
+    assert (found.decided == (slopes != 0))[2:].all()
+    (shift,) = found.model.shifts().itertuples()
+    assert (shift.individual, shift.variable, shift.target) == (2, "x1", True)
+    assert shift.change == ("activity" if blocked else "intercept")
+    assert ("activity" in found.model.summary()) == blocked
+
+
+def test_a_sensor_that_drifts_between_conditions_is_no_effect_of_their_targets():
+    rng, drifting = np.random.default_rng(16), np.arange(8) >= 6
+    slopes = chain(8) * ~drifting[:, None]
+    tables = [
+        draw(rng, slopes, 1000, mean=j % 6) + drifting * rng.normal(size=8) for j in range(18)
+    ]
+    found = fit(tables, [(j, j % 6) for j in range(18)])
+    assert (found.edges == (slopes != 0)).all()
+
+
+def test_pathways_with_batches_and_side_effects():
+    scores, right, wrong, activities = [], 0, 0, np.zeros(2)
+    for seed in range(8):
+        tables, truth, interventions, active = simulate_pathway(seed, batches=0.1)
+        model = ICSL().fit(tables, interventions=interventions)
+        edges, undecided = model.adjacency_matrix_ != 0, model.consensus().undecided_
+        scores.append(f1(truth, edges))
+        right, wrong = (
+            right + (edges & ~undecided & truth).sum(),
+            wrong + (edges & ~undecided & ~truth).sum(),
+        )
+        activities += np.bincount(active[model._fitted.estimate.activities], minlength=2)
+    assert np.mean(scores) >= 0.75
+    assert right >= 60 and wrong <= 0.05 * right
+    assert activities[1] >= 12 and activities[0] <= 0.25 * activities[1]

@@ -36,7 +36,7 @@ def rival_accounts(reversals: Reversals) -> list[Rivals]:
     chosen = study.allowed[claims.causes, claims.effects]
     chosen &= ~study.coarse[claims.causes] & ~study.coarse[claims.effects]
     if study.columns.groups:  # the accounts are of straight lines
-        has_group = graphs.regressors[:, :, study.columns.plain : study.columns.observed].any(
+        has_group = graphs.regressors[:, :, study.columns.plain : study.columns.observed].max(
             axis=2
         )
         who, effects, causes = claims.at
@@ -163,7 +163,7 @@ class _Pair:
         one_edge = min(costs[as_it_is], costs[turned])
         return (
             account(turned, costs[as_it_is] - costs[turned]),
-            account(two_way.argmin(), to_beat - two_way.min() - self.price),
+            account(int(two_way.argmin()), to_beat - two_way.min() - self.price),
             # Paths that happen to cancel would give it a part of one parent's price.
             account(no_slope, one_edge - costs[no_slope] - self.price / 3),
         )

@@ -30,19 +30,24 @@ def intervention_margins(reversals: Reversals, firm: np.ndarray | None = None) -
     lacks = study.width * ~graphs.edges[:, effects, causes]
     who = (departures[:, effects] + departures[:, causes] + 2 * lacks).argmin(axis=0)
     variables, parents = reversals.families(who, effects, causes, firm)
-    costs = conditions.costs(
+    fitted = conditions.fitted(
         graphs.acts_on, variables.ravel(), parents.reshape(-1, study.width + 1)
     )
-    losses = costs.reshape(-1, 4) @ TURNED
+    fitted = fitted.reshape(len(chosen), 4, study.count)
+    by_condition = TURNED @ fitted["misfit"]
+    losses = by_condition.sum(axis=1)
     # An activity that only one effect has a use for was chosen for that edge, and goes with it.
     moved = conditions.shifts_that_count(graphs.acts_on, shared)[:, :, SHIFTS.index("intercept")]
     users = moved.astype(int) @ shared[:, : study.variables]
     for_one_edge = ((graphs.acts_on != LEVEL) & (users <= 1)).sum(axis=0)[causes]
     losses -= np.clip(losses, 0, for_one_edge * conditions.price_of_activity)
-    # Each shift that nobody aimed for may favour either direction by chance.
-    strays = conditions.off_target_prices(graphs.acts_on, shared) ** 2
-    strays = strays.sum(axis=(0, 2))
-    chance = np.sqrt((conditions.price_off_target / 2) ** 2 + strays[effects] + strays[causes])
+    # Chance has a say through each shift that nobody aimed for, and through the ordinary scatter.
+    strays = (conditions.off_target_prices(graphs.acts_on, shared) ** 2).sum(axis=(0, 2))
+    ordinary = ~(fitted["state"] | fitted["expected"]).any(axis=1)
+    scatter = TUNING.clear**2 * (by_condition**2 * ordinary).sum(axis=1)
+    chance = np.sqrt(
+        (conditions.price_of_intercept / 2) ** 2 + strays[effects] + strays[causes] + scatter
+    )
     margins[chosen] = losses / chance
     return margins
 

@@ -127,7 +127,8 @@ class Reversals:
         of_majority, holds = claims.majorities[numbers[0]], claims.holds[entries]
         # The edge of a member who has the reverse is judged as it stands there, and read backwards.
         ends = np.array([effects[claim], causes[claim]])
-        variables, parents = self.families(who, *np.where(holds, ends, ends[::-1]), firm)
+        own_effects, own_causes = np.where(holds, ends, ends[::-1])
+        variables, parents = self.families(who, own_effects, own_causes, firm)
         parents[:, :, -1] &= not of_majority
         residuals = np.zeros((len(who), 4, study.lengths[who].max()))
         fitted = fit_families(blocks, who[:, None], variables, parents, residuals, private=True)

@@ -54,7 +54,7 @@ def _confounded(edges: np.ndarray, cause: int, effect: int) -> np.ndarray:
     A parent of the cause undoes what the false edge implies. An effect of both ends may be a third
     one of the hidden cause.
     """
-    ends, suspect = [cause, effect], np.zeros(edges.shape, dtype=bool)
+    ends, suspect = np.array([cause, effect]), np.zeros(edges.shape, dtype=bool)
     suspect[effect], suspect[effect, cause] = edges[cause], True
     suspect[np.ix_(edges[:, ends].all(axis=1), ends)] = True
     return suspect

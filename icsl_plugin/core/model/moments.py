@@ -21,7 +21,7 @@ class Moments(NamedTuple):
     def of(cls, study: Study) -> Moments:
         """About each column's median mean, and in units of its median standard deviation."""
         width = study.columns.plain
-        lacking = np.zeros((study.count, width), dtype=bool)
+        lacking: np.ndarray = np.zeros((study.count, width), dtype=bool)
         if study.skipped is not None:
             lacking = np.tile(study.skipped, study.columns.lags + 1)
         varying = study.varying[:, :width] & ~lacking

@@ -22,5 +22,5 @@ def stretch_starts(study: Study) -> np.ndarray:
         return used[np.arange(int(count)) * len(used) // int(count)]
 
     if study.aligned:
-        return np.tile(starts(study.paired_present.any(axis=0)), (study.count, 1))
+        return np.tile(starts(study.paired_present.max(axis=0)), (study.count, 1))
     return np.array([starts(study.present[study.block(i)]) for i in range(study.count)])

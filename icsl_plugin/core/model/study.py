@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from ..runtime import Runtime
+from ..tuning import TUNING
 from ..types import Options
 from .columns import CURVED, FORM, KINDS, Columns, Contrasts
 from .constraints import Constraints
@@ -99,6 +100,11 @@ class Study:
     def rows(self) -> np.ndarray:
         """(m,) effective rows."""
         return self.worth * self.used
+
+    @cached_property
+    def has_rows_to_spare(self) -> bool:
+        """Whether all rows together could bear far more parents than a sparse graph has."""
+        return bool(self.rows.sum() > TUNING.spare_rows * self.variables)
 
     def block(self, i: int) -> slice:
         """Where individual i's rows are."""

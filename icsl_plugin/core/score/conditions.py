@@ -1,6 +1,7 @@
 """Experimental conditions as blocks that share their mechanisms, and what a shift costs them.
 
-docs/experiments.md gives the reasons for the prices and the weights.
+docs/experiments.md gives the reasons for the prices and the weights. Throughout, `acts_on` is as
+in `Graphs`, and `parents` is one (p, candidates) graph for all the conditions.
 """
 
 from __future__ import annotations
@@ -39,52 +40,50 @@ class Conditions:
     @cached_property
     def targets(self) -> np.ndarray:
         """(m, p) bool."""
-        study = self.study
-        return (
-            np.zeros((study.count, study.variables), bool)
-            if study.targets is None
-            else study.targets
-        )
+        nobody = np.zeros((self.study.count, self.study.variables), dtype=bool)
+        return nobody if self.study.targets is None else self.study.targets
+
+    # The prices
 
     @cached_property
-    def price_of_number(self) -> np.ndarray:
-        """(m,) of one number that a condition has of its own."""
+    def price_if_expected(self) -> np.ndarray:
+        """(m,) of one number that a condition has of its own, where an intervention aimed at it."""
         rows = self.study.rows
         return np.maximum(np.log(np.maximum(rows, np.e)), TUNING.least_shift * rows)
 
     @cached_property
-    def largest_by_chance(self) -> float:
-        """About the largest of as many squared normal deviates as there are mechanisms."""
-        return float(2 * np.log(self.targets.size))
+    def price_anywhere(self) -> np.ndarray:
+        """(m,) the same where none did. It is the least that keeps chance from showing a shift."""
+        return self.price_if_expected + self._largest_by_chance
 
     @cached_property
-    def price_of_edge(self) -> float:
-        prior = Prior.guess(self.study)._replace(sparsity=1.0)
-        return float(prior.price(self.study.rows.sum(), SAME_ROW))
-
-    @cached_property
-    def price_off_target(self) -> float:
+    def price_of_intercept(self) -> float:
         """A mean that moves off target is an edge from an unknown cause, and a rare one."""
-        return TUNING.off_target * self.price_of_edge
-
-    @cached_property
-    def price_of_spread(self) -> np.ndarray:
-        return self.price_of_number + self.largest_by_chance
+        return TUNING.off_target * self._price_of_edge
 
     @cached_property
     def price_of_activity(self) -> float:
         """The least at which a lone side effect cannot pass for an edge from the target."""
-        return self.price_off_target - self.price_of_edge
+        return self.price_of_intercept - self._price_of_edge
+
+    @cached_property
+    def _price_of_edge(self) -> float:
+        prior = Prior.guess(self.study)._replace(sparsity=1.0)
+        return float(prior.price(self.study.rows.sum(), SAME_ROW))
+
+    @cached_property
+    def _largest_by_chance(self) -> float:
+        """About the largest of as many squared normal deviates as there are mechanisms."""
+        return float(2 * np.log(self.targets.size))
+
+    # The mechanisms, as the score has them
 
     def sharing(self, acts_on: np.ndarray) -> Sharing:
-        """The kernels' form, given the (m, p) targets whose activity is set."""
+        """The kernels' form."""
         # A filled-in column would show shifts in the wrong place, and so orient edges wrongly.
         shares = np.where(self.moments.lacking.any(axis=1), _NOTHING, 1.0)
-        mechanisms = self._mechanisms(
-            self.price_of_number * shares,
-            self.price_off_target * shares,
-            self.price_of_spread * shares,
-        )
+        prices = self.price_if_expected, self.price_of_intercept, self.price_anywhere
+        mechanisms = self._mechanisms(*(shares * price for price in prices))
         # The kernel weights the whole misfit, so the means need only the rest of their weight.
         weight = self.weight_of_covariances
         mechanisms["weight_of_mean"] = self.weight_of_means[:, None] / weight
@@ -92,48 +91,27 @@ class Conditions:
 
     def costs(self, acts_on: np.ndarray, effects: np.ndarray, parents: np.ndarray) -> np.ndarray:
         """The cost of each effect, with a line of `parents`."""
-        return _fit(self.sharing(acts_on), effects, parents)
+        return _fit(self.sharing(acts_on), effects, parents)[0]
+
+    def fitted(self, acts_on: np.ndarray, effects: np.ndarray, parents: np.ndarray) -> np.ndarray:
+        """(lines, m) MECHANISM for the same."""
+        return _fit(self.sharing(acts_on), effects, parents)[1]
 
     def shifts_that_count(self, acts_on: np.ndarray, parents: np.ndarray) -> np.ndarray:
-        """(m, p, SHIFTS) those that the score pays for, under one (p, candidates) graph."""
-        sharing = self.sharing(acts_on)
-        _fit(sharing, np.arange(len(parents)), parents)
-        return _as_shifts(sharing.mechanisms)
+        """(m, p, SHIFTS) those that the score pays for."""
+        return _as_shifts(self.fitted(acts_on, np.arange(len(parents)), parents))
 
     def off_target_prices(self, acts_on: np.ndarray, parents: np.ndarray) -> np.ndarray:
-        """(m, p, SHIFTS) what is paid for each of those shifts that nobody aimed for."""
-        of_spread = self.price_of_spread[:, None] * ~self.targets
-        of_intercept = self.price_off_target * ~self.expected_shifts(acts_on, parents)
+        """(m, p, SHIFTS) what is paid for each of those that nobody aimed for."""
+        of_spread = self.price_anywhere[:, None] * ~self.targets
+        of_intercept = self.price_of_intercept * ~self.expected_shifts(acts_on, parents)
         prices = np.stack([of_spread, of_intercept, of_spread], axis=2)
         return prices * self.shifts_that_count(acts_on, parents)
 
     def expected_shifts(self, acts_on: np.ndarray, parents: np.ndarray) -> np.ndarray:
-        """(m, p) the mechanisms that an intervention acts on, under one (p, candidates) graph."""
-        return (
-            self.targets
-            | (self._at_all_lags(acts_on) != LEVEL) @ parents[:, : self.study.columns.plain].T
-        )
-
-    def shifts(self, acts_on: np.ndarray, parents: np.ndarray) -> np.ndarray:
-        """(m, p, SHIFTS) all that stand out from sampling error, however small."""
-        fitted, moments = self._fitted_finely(acts_on, parents), self.moments
-        found, size = _as_shifts(fitted), len(parents)
-        # A clamp cuts every cause and takes away the noise.
-        clamped = ~moments.varying[:, :size] & moments.varying[:, :size].any(axis=0)
-        found[:, :, 0] |= clamped & parents.any(axis=1)
-        found[:, :, 1] &= ~clamped
-        found[:, :, 2] |= clamped
-        usual = np.median(fitted["variance"], axis=1, keepdims=True)
-        evidence = self.study.rows * fitted["offset"] ** 2 / np.maximum(fitted["spread"], usual)
-        moved = evidence > fitted["price_of_intercept"]
-        found[:, :, 1] |= clamped & moved.T
-        family = parents[:, : moments.lacking.shape[1]] | np.eye(
-            size, moments.lacking.shape[1], dtype=bool
-        )
-        found[moments.lacking @ family.T] = False
-        # What a target's activity does to its effects is no shift of theirs.
-        found[(fitted["expected"] & ~fitted["targeted"]).T, 1] = False
-        return found
+        """(m, p) the mechanisms of the targets, and of the effects of those set in activity."""
+        active = self._at_all_lags(acts_on) != LEVEL
+        return self.targets | active @ parents[:, : self.study.columns.plain].T
 
     def weighted_by_scatter(self, acts_on: np.ndarray, parents: np.ndarray) -> Conditions:
         """Where every mechanism differs a little, counting shifts would count noise.
@@ -141,17 +119,45 @@ class Conditions:
         The weights make the largest of the ordinary differences worth one shift's price, and
         leave the large ones standing.
         """
-        fitted = self._fitted_finely(acts_on, parents)
-        sizes = parents[:, :-1].sum(axis=1)
+        fitted, sizes = self._fitted_finely(acts_on, parents), parents.sum(axis=1)
         by_variable = list(map(self._misfits, fitted, sizes))
-        in_means = self.price_off_target / self.largest_by_chance
-        in_spreads = np.median(self.price_of_spread) / self.largest_by_chance
-        of_means, of_spreads = map(_scatter, np.hstack(by_variable), (in_means, in_spreads))
+        # Many conditions' ordinary differences add up, and must not pay for an edge together.
+        harmless_in_means = self.price_of_intercept / max(self._largest_by_chance, self.study.count)
+        harmless_in_spreads = float(np.median(self.price_anywhere)) / self._largest_by_chance
+        in_means, in_spreads = np.hstack(by_variable)
+        of_all_means = _scatter(in_means, harmless_in_means)
         # One variable may scatter clearly more than the rest, as when its sensor drifts.
-        own = np.array([_scatter(misfits[0], of_means) for misfits in by_variable])
+        of_means = np.array([_scatter(misfits[0], of_all_means) for misfits in by_variable])
         return replace(
-            self, weight_of_means=in_means / own, weight_of_covariances=in_spreads / of_spreads
+            self,
+            weight_of_means=harmless_in_means / of_means,
+            weight_of_covariances=harmless_in_spreads / _scatter(in_spreads, harmless_in_spreads),
         )
+
+    # The mechanisms, as the user is told of them
+
+    def shifts(self, acts_on: np.ndarray, parents: np.ndarray) -> np.ndarray:
+        """(m, p, SHIFTS) all that stand out from sampling error, however small."""
+        fitted, size = self._fitted_finely(acts_on, parents), len(parents)
+        slopes, intercept, variance = np.moveaxis(found := _as_shifts(fitted), 2, 0)
+        # A clamp cuts every cause and takes away the noise.
+        varying, lacking = self.moments.varying[:, :size], self.moments.lacking
+        clamped = ~varying & varying.any(axis=0)
+        usual = np.maximum(fitted["spread"], np.median(fitted["variance"], axis=1, keepdims=True))
+        moved = self.study.rows * fitted["offset"] ** 2 / usual > self.price_anywhere
+        slopes |= clamped & parents.any(axis=1)
+        intercept |= clamped & moved.T
+        variance |= clamped
+        # What a target's activity does to its effects is no shift of theirs.
+        intercept &= self.targets | ~self.expected_shifts(acts_on, parents)
+        found[lacking[:, :size] | lacking @ parents[:, : lacking.shape[1]].T] = False
+        return found
+
+    def _fitted_finely(self, acts_on: np.ndarray, parents: np.ndarray) -> np.ndarray:
+        """(p, m) MECHANISM, unweighted, with each shift at the least price that chance allows."""
+        mechanisms = self._mechanisms(self.price_anywhere, self.price_anywhere, self.price_anywhere)
+        sharing = Sharing.of(self.moments, self._at_all_lags(acts_on), mechanisms, 1.0)
+        return _fit(sharing, np.arange(len(parents)), parents)[1]
 
     def _misfits(self, blocks: np.ndarray, size: int) -> np.ndarray:
         """(2, k) of the intercept, and of slopes and variance, over the median by chance."""
@@ -166,27 +172,18 @@ class Conditions:
         by_chance = chdtri([[1], [size + 1]], 0.5)
         return np.sort(rows * np.array([means, others]) / by_chance)[:, 1:]  # one is the yardstick
 
-    def _fitted_finely(self, acts_on: np.ndarray, parents: np.ndarray) -> np.ndarray:
-        """(p, m) MECHANISM, unweighted, with each shift at the least price that chance allows."""
-        prices = self.price_of_number + self.largest_by_chance
-        mechanisms = self._mechanisms(prices, prices, prices)
-        sharing = Sharing.of(self.moments, self._at_all_lags(acts_on), mechanisms, 1.0)
-        _fit(sharing, np.arange(len(parents)), parents)
-        return sharing.mechanisms
-
     def _mechanisms(
         self, if_expected: np.ndarray, of_intercept: np.ndarray, of_spread: np.ndarray
     ) -> np.ndarray:
+        """(p, m) MECHANISM at these (m,) prices, not yet fitted."""
         size = self.study.variables
         varying, lacking = self.moments.varying[:, :size].T, self.moments.lacking[:, :size].T
         # Rows in which a variable is clamped say nothing of its causes.
         counted = varying | (lacking & varying.any(axis=1, keepdims=True))
         mechanisms = np.zeros(counted.shape, MECHANISM)
         mechanisms["rows"], mechanisms["targeted"] = counted * self.study.rows, self.targets.T
-        mechanisms["price_if_expected"], mechanisms["price_of_intercept"] = (
-            if_expected,
-            of_intercept,
-        )
+        mechanisms["price_if_expected"] = if_expected
+        mechanisms["price_of_intercept"] = of_intercept
         mechanisms["price_of_spread"] = of_spread
         mechanisms["weight_of_mean"] = 1.0
         return mechanisms
@@ -195,10 +192,12 @@ class Conditions:
         return np.tile(acts_on, self.study.columns.lags + 1)
 
 
-def _fit(sharing: Sharing, effects: np.ndarray, parents: np.ndarray) -> np.ndarray:
-    costs = np.empty(len(effects))
-    shared_costs(sharing, effects, np.ascontiguousarray(parents), costs)
-    return costs
+def _fit(
+    sharing: Sharing, effects: np.ndarray, parents: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    costs, fitted = np.empty(len(effects)), np.empty((len(effects), len(sharing.means)), MECHANISM)
+    shared_costs(sharing, effects, np.ascontiguousarray(parents), costs, fitted)
+    return costs, fitted
 
 
 def _as_shifts(mechanisms: np.ndarray) -> np.ndarray:

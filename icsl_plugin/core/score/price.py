@@ -8,7 +8,6 @@ from __future__ import annotations
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.special import chdtri
 
 from ..model.columns import FORM, HIDDEN, KINDS, OWN_PAST
 from ..model.graphs import Graphs, Levels
@@ -138,16 +137,6 @@ def _correlations(study: Study, members: Members) -> np.ndarray:
 
 def _numbers(study: Study) -> np.ndarray | int:
     return study.columns.numbers if study.columns.groups else 1
-
-
-def discounted(prices: np.ndarray, discount: float, strengths: int = 1) -> np.ndarray:
-    """Lenient (..., candidates) prices, which let in parents that pay only together.
-
-    They stop where chance alone would let in one candidate. Below that, a variable among hundreds
-    would fill up with parents, and rounding would decide which.
-    """
-    by_chance = chdtri(strengths, 1 / prices.shape[-1])
-    return prices if discount == 1 else np.maximum(discount * prices, np.minimum(prices, by_chance))
 
 
 def edge_rates(study: Study, edges: np.ndarray, groups: np.ndarray, count: int) -> np.ndarray:

@@ -38,6 +38,7 @@ MECHANISM = np.dtype(
         ("spread", float),  # and their variance
         ("state", np.int64),  # what it has of its own
         ("variance", float),  # the one that holds in that state
+        ("misfit", float),  # what that state costs, with its prices, beyond the block's own fit
     ],
     align=True,
 )
@@ -108,11 +109,17 @@ def shared_cost(sharing: Sharing, effect: int, parents: np.ndarray) -> float:
 
 @kernel
 def shared_costs(
-    sharing: Sharing, effects: np.ndarray, parents: np.ndarray, costs: np.ndarray
+    sharing: Sharing,
+    effects: np.ndarray,
+    parents: np.ndarray,
+    costs: np.ndarray,
+    fitted: np.ndarray,
 ) -> None:
-    """`shared_cost` for each line of `parents`. Each effect's last fit stays in `mechanisms`."""
+    """`shared_cost` for each line of `parents`, and its (lines, m) `fitted` mechanisms."""
     for line in range(len(effects)):
         costs[line] = shared_cost(sharing, effects[line], parents[line])
+        for c in range(fitted.shape[1]):
+            fitted[line, c] = sharing.mechanisms[effects[line], c]
 
 
 @merged
@@ -278,6 +285,7 @@ def _choose_states(blocks: np.ndarray, size: int, shared: float, weight: float) 
             if cost < best:
                 best, block.state, block.variance = cost, state, variance
         total += best
+        block.misfit = weight * (best - block.rows * (np.log(block.own_variance) + 1))
     return total
 
 

@@ -12,7 +12,7 @@ from ..model.graphs import Graphs
 from ..model.study import Members, Study
 from .conditions import Conditions
 from .cost import Cost, crowding
-from .price import Prior, discounted, individual_prices
+from .price import Prior, individual_prices
 from .regression import fit_families
 from .shape import learn_shapes, shape_ratios, shape_term
 from .skew import SkewContrast
@@ -56,7 +56,8 @@ class Score:
     def prices(self, graphs: Graphs, members: Members, discount: float = 1.0) -> np.ndarray:
         """(k, p, width + 1) what each candidate costs these individuals."""
         prices = individual_prices(graphs.study, members, self.prior, graphs.levels, graphs.cyclic)
-        return discounted(prices, discount)
+        prices[:, :, :-1] *= discount
+        return prices
 
     def cost(self, study: Study, members: Members, blocks: Blocks) -> Cost:
         """The family cost in each of these individuals' blocks."""

@@ -29,7 +29,8 @@ class Families(NamedTuple):
 
     @classmethod
     def empty(cls, variables: int, candidates: int) -> Families:
-        return cls(*np.zeros((2, 2, variables, candidates), dtype=bool), np.zeros((2, variables)))
+        parents, promising = np.zeros((2, 2, variables, candidates), dtype=bool)
+        return cls(parents, promising, np.zeros((2, variables)))
 
 
 class Tasks(NamedTuple):

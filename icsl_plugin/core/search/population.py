@@ -9,7 +9,6 @@ import numpy as np
 from ..dags import causal_order
 from ..model.graphs import Graphs
 from ..model.study import Study
-from ..score.price import discounted
 from ..score.skew import SkewContrast
 from ..score.total import Score
 from ..tuning import TUNING
@@ -67,10 +66,8 @@ class _Stack:
         prices = self.score.prices(graph, _ALL)
         prices[:, :, :-1] += self.surcharge * study.columns.numbers
         starts = [(graph.orders, graph.parents)]
-        if loosen:
-            found = best_graphs(
-                study, cost, _ONE_BLOCK, discounted(prices, TUNING.lenient), starts, passes=1
-            )
+        if loosen and study.has_rows_to_spare:
+            found = best_graphs(study, cost, _ONE_BLOCK, TUNING.lenient * prices, starts, passes=1)
             starts = [(found.orders, found.parents)]
         if skew and skew.sign:
             prices[:, :, : study.variables] += skew.prices

@@ -13,10 +13,11 @@ from .acyclic import search_acyclic
 from .gate import Search
 from .levels import edge_levels
 from .moves.curves import BEND_EDGES
+from .moves.experiments import FOLLOW_THE_ENVIRONMENT, SET_ACTIVITIES, started_as_experiment
 from .moves.hidden_causes import ADD_HIDDEN_CAUSES
 from .moves.loops import CLOSE_LOOPS, CLOSE_LOOPS_AGAIN, in_causal_order
-from .moves.mechanisms import FOLLOW_THE_ENVIRONMENT, SET_ACTIVITIES, started_as_experiment
 from .moves.required import add_edges_at_some_lag, with_required_loops
+from .shared_graph import shared_parents
 from .strengths import standard_errors
 from .sweeps import restate
 
@@ -58,10 +59,8 @@ def solve(study: Study) -> Solution:
     series, loadings, noise = (
         environment.in_model_units(study.common) if environment else [None] * 3
     )
-    if score.conditions and graphs.levels:
-        shifts = score.conditions.shifts(
-            graphs.acts_on, np.pad(graphs.levels.edges[0], ((0, 0), (0, 1)))
-        )
+    if score.conditions:
+        shifts = score.conditions.shifts(graphs.acts_on, shared_parents(graphs))
     return Solution(
         study.options.method,
         graphs.strengths[:, :, :plain],

@@ -31,7 +31,7 @@ def started(study: Study, depth: int = 0) -> Search:
             starts.append(_from_population(study, shared, score))
     if not (starts and rests_on_population(starts[0])):
         study.runtime.stage("separate graphs")
-        starts.append(_separately(study, score, alike=bool(starts)))
+        starts += _separately(study, score, alike=bool(starts))
     return _from_the_best(starts, score, depth)
 
 
@@ -65,29 +65,49 @@ def _from_population(study: Study, shared: Graphs, score: Score) -> Graphs:
     return graphs
 
 
-def _separately(study: Study, score: Score, alike: bool) -> Graphs:
+def _separately(study: Study, score: Score, alike: bool) -> list[Graphs]:
     """Graphs that the individuals find with no help from a group.
 
     Unless they are `alike`, no start from the population's graph stands behind these.
     """
     score = score if alike else score.assuming_no_noise()
     if not study.aligned:
-        return _from_unaligned(study, score)
-    return _loosened(_from_unmixing(study, score) or _from_no_edges(study, score), score)
+        return [_from_unaligned(study, score)]
+    found = []
+    if alike or study.count <= TUNING.few:
+        found.append(_loosened(_from_no_environment(study, score), score))
+    if graphs := _from_unmixing(study, score):
+        unmixed = graphs.edges.copy()
+        found.append(_loosened(graphs, score))
+        # Where the unmixing has worked, the search changes little.
+        kept = 2 * (unmixed & graphs.edges).sum()
+        if kept >= TUNING.agreement * (unmixed.sum() + graphs.edges.sum()):
+            return found
+    return [*found, _loosened(_from_no_edges(study, score), score)]
+
+
+def _from_no_environment(study: Study, score: Score) -> Graphs:
+    """Ignore the environment at first: it would absorb an edge that everybody has."""
+    graphs = Graphs.empty(study)
+    sweep(graphs, score, passes=1)
+    graphs.attach_environment()
+    sweep(graphs, score, passes=1)
+    return graphs
 
 
 def _loosened(graphs: Graphs, score: Score) -> Graphs:
     """Let in parents that only pay off together, which loosens the order; then prune again."""
     score = score.with_prior_of(graphs)
     solve_strengths(graphs)  # until then, the environment has taken up errors that many share
-    sweep(graphs, score, passes=1, discount=TUNING.lenient)
+    if graphs.study.has_rows_to_spare:
+        sweep(graphs, score, passes=1, discount=TUNING.lenient)
     sweep(graphs, score)
     return graphs
 
 
 def _from_unaligned(study: Study, score: Score) -> Graphs:
     graphs = Graphs.empty(study)
-    sweep(graphs, score, discount=TUNING.lenient)
+    sweep(graphs, score, discount=TUNING.lenient if study.has_rows_to_spare else 1.0)
     return _loosened(graphs, score.with_shapes_of(graphs))
 
 

@@ -109,10 +109,12 @@ def study_of():
     """Return a function that makes the core's `Study` of some tables, with no knowledge."""
 
     def make(tables, aligned=False, lags=0, worth=1.0):
-        size, designs = tables[0].shape[1], [make_design(table, lags) for table in tables]
-        free, worths = Constraints.none(size), np.full(len(tables), worth)
-        common, coarse = np.zeros((2, size), dtype=bool)
-        return Study(designs, Options(free, lags=lags), free, aligned, common, coarse, worths)
+        options = Options(Constraints.none(tables[0].shape[1]), lags=lags)
+        designs, worths = (
+            [make_design(table, lags) for table in tables],
+            np.full(len(tables), worth),
+        )
+        return Study.of(designs, options, aligned=aligned, worth=worths)
 
     return make
 
@@ -128,7 +130,7 @@ def swept(study_of):
             table[rng.choice(len(table), 6, replace=False)] = np.nan
         graphs = Graphs.empty(study_of(tables, True, lags, worth))
         graphs.attach_environment()
-        sweep(graphs, Score.first(graphs.study), "test")
+        sweep(graphs, Score.first(graphs.study))
         return graphs
 
     return build

@@ -68,13 +68,13 @@ def test_drives_skewed_both_ways_turn_no_edge_round(graph, simulate, tally, shar
 @pytest.mark.parametrize("shared", [True, False])
 def test_more_noisy_rows_buy_no_more_false_edges(random_graph, simulate, edges_of, shared):
     false = {300: 0, 2000: 0}
-    for seed, rows in np.ndindex(3, 2):
+    for seed, rows in np.ndindex(12, 2):
         truth, rows = random_graph(seed, size=6, edges=6), list(false)[rows]
         tables = simulate([truth] * 6, seed, rows, shared)
         noise = np.random.default_rng([seed, 2]).normal(size=tables.shape)
         found = edges_of(ICSL().fit(tables + 0.4 * tables.std(axis=1, keepdims=True) * noise))
-        false[rows] += (found & (truth == 0) & (truth.T == 0)).sum() / 18
-    assert false[2000] <= false[300] + 0.35  # one pair, in one of the three populations
+        false[rows] += (found & (truth == 0) & (truth.T == 0)).sum() / 72
+    assert false[2000] <= false[300] + 0.35  # one pair, in a third of the populations
     assert false[2000] <= 0.6
 
 
@@ -88,3 +88,13 @@ def test_a_floor_is_no_evidence_of_direction():
     assert model.consensus().undecided_.sum() == 1
     raised = [each.message for each in model.diagnose().findings if each.raised]
     assert any("x1" in message and "floor" in message for message in raised)
+
+
+@pytest.mark.filterwarnings("ignore::icsl_plugin.errors.ICSLWarning")
+def test_a_near_copy_decides_no_direction(graph, simulate):
+    tables = simulate([graph(5, (0, 1), (1, 2), (3, 4))] * 6, 0, 300, False)
+    noise = np.random.default_rng(0).laplace(size=(6, 300, 1))
+    edges = ICSL().fit(np.concatenate([tables, tables[:, :, 1:2] + 3e-4 * noise], axis=2)).edges()
+    touching = edges.cause.isin(["x1", "x5"]) | edges.effect.isin(["x1", "x5"])
+    assert touching.sum() >= 18 and edges.undecided[touching].all()
+    assert not edges.undecided[~touching].any()

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.stats import multivariate_normal
 
-from icsl_plugin.core.model.environment import Environment, refresh
+from icsl_plugin.core.model.environment import Environment, em_steps
 from icsl_plugin.core.search.strengths import _solve_together
 
 
@@ -23,7 +23,7 @@ def test_an_em_step(swept):
     loadings = overlap / (shared.present @ second.T)
     noise = ((shared.residuals**2).sum(axis=2) - loadings * overlap) / rows
     before = shared.deviances()
-    refresh(shared, 1, 0.0)
+    em_steps(shared, 1, 0.0)
     np.testing.assert_allclose(shared.noise, noise)
     np.testing.assert_allclose(shared.loadings, loadings * np.sqrt(second.mean(axis=1)))
     np.testing.assert_allclose(shared.mean[0], naive_posterior(shared)[0])
@@ -41,21 +41,22 @@ def test_the_deviance_is_the_gaussian_likelihood(swept):
         assert deviance == pytest.approx(-2 * logs.sum() - 4 * 80 * (1 + np.log(2 * np.pi)))
 
 
-def test_a_view_leaves_the_individual_out(swept):
+def test_a_covariate_leaves_the_individual_out(swept):
     graphs = swept(gaps=True)
-    view, design = graphs.all_views()[2], graphs.study.designs[2]
-    mean, variance = (each[:, design.present] for each in naive_posterior(graphs.environment, 2))
+    study, present = graphs.study, graphs.study.paired_present[2] > 0
+    (values,), (cross,), _, (uncertainty,) = graphs.blocks(np.array([2]))[1]
+    mean, variance = (each[:, present] for each in naive_posterior(graphs.environment, 2))
     expected = (mean - mean.mean(axis=1, keepdims=True)) / mean.std(axis=1, keepdims=True)
-    np.testing.assert_allclose(view.values[:, design.present], expected, atol=1e-9)
-    assert not view.values[:, ~design.present].any()
-    np.testing.assert_allclose(view.doubt, variance.mean(axis=1))
-    np.testing.assert_allclose(view.cross[:, :-1], view.values @ design.columns.T / design.rows)
+    np.testing.assert_allclose(values[:, present], expected, atol=1e-9)
+    assert not values[:, ~present].any()
+    np.testing.assert_allclose(uncertainty, variance.mean(axis=1))
+    np.testing.assert_allclose(cross[:, :-1], values @ study.paired_series[2].T / present.sum())
 
 
 def test_a_sweep_renews_the_residuals_and_their_sums(swept):
     graphs = swept(gaps=True)
     assert graphs.coefficients.any()
-    residuals = [graphs.residuals(i) for i in range(4)]
+    residuals = graphs.study.paired_series[:, :5] - graphs.strengths @ graphs.study.paired_series
     np.testing.assert_allclose(graphs.environment.residuals, residuals, atol=1e-12)
     np.testing.assert_allclose(graphs.environment.mean[0], naive_posterior(graphs.environment)[0])
 
@@ -63,16 +64,16 @@ def test_a_sweep_renews_the_residuals_and_their_sums(swept):
 @pytest.mark.parametrize("lags", [0, 4])  # with 4, parents outnumber rows: the other branch
 def test_joint_strengths_are_generalised_least_squares(swept, lags):
     graphs = swept(lags=lags)
-    designs, used = graphs.study.designs, graphs.study.designs[0].present
+    series, used = graphs.study.paired_series, graphs.study.paired_present[0] > 0
     graphs.parents[:, 0, 1:] |= bool(lags)
     graphs.parents[:2, 0, 1] = True
     masks = graphs.edges[:, 0]
     blocks = [
-        np.kron(np.eye(4)[:, [i]], design.columns[mask][:, used].T)
-        for i, (design, mask) in enumerate(zip(designs, masks, strict=True))
+        np.kron(np.eye(4)[:, [i]], own[mask][:, used].T)
+        for i, (own, mask) in enumerate(zip(series, masks, strict=True))
     ]
     regressors = np.hstack(blocks)
-    targets = np.concatenate([design.columns[0, used] for design in designs])
+    targets = series[:, 0, used].ravel()
     weight = np.kron(np.linalg.inv(covariance(graphs.environment, 0)), np.eye(used.sum()))
     spread = np.linalg.inv(regressors.T @ weight @ regressors)
     # Beside an effect with fewer parents, so that the padding counts.
@@ -87,13 +88,13 @@ def test_joint_strengths_are_generalised_least_squares(swept, lags):
     np.testing.assert_allclose(variances[masks], spread.diagonal(), rtol=1e-5)
 
 
-def test_two_audiences_are_two_separate_models(swept):
+def test_two_stimuli_are_two_separate_models(swept):
     shared = swept(gaps=True).environment
     given, everywhere = (shared.residuals, shared.unseen, shared.present), np.ones(5, dtype=bool)
-    audience = np.array([0, 1, 1, 0])
-    both = Environment.of(*given, audience, everywhere)
+    stimulus = np.array([0, 1, 1, 0])
+    both = Environment.of(*given, stimulus, everywhere)
     apart = [
-        Environment.of(*(each[audience == g] for each in given), np.zeros(2, int), everywhere)
+        Environment.of(*(each[stimulus == g] for each in given), np.zeros(2, int), everywhere)
         for g in range(2)
     ]
     np.testing.assert_allclose(both.mean, [each.mean[0] for each in apart])

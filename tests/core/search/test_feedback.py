@@ -141,3 +141,14 @@ def test_a_loop_is_described_and_drawn(model):
         ax = Figure().subplots()
         plot(ax=ax)
         assert ax.has_data()
+
+
+@ALIGNED_OR_NOT
+def test_one_who_lacks_a_column_costs_the_others_no_loop(two_way, simulate, edges_of, shared):
+    kept = []
+    for seed in range(6):
+        tables = simulate([two_way[:4, :4]] * 8, seed, 300, shared)
+        tables[0, :, 0] = 1.0
+        found = edges_of(ICSL(feedback=True, constant="skip").fit(tables))[1:]
+        kept += list(found[:, 1, 2] & found[:, 2, 1])
+    assert np.mean(kept) >= 0.9

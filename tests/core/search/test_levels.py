@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from icsl_plugin import ICSL
+from icsl_plugin.datasets import make_population
 
 ALIGNED_OR_NOT = pytest.mark.parametrize("shared", [True, False], ids=["aligned", "unaligned"])
 USUAL = (0, 1), (1, 2), (0, 3), (3, 4), (2, 4), (4, 5)
@@ -72,3 +73,18 @@ def test_groups_that_saw_different_stimuli_get_an_environment_each(random_graph,
     found = tally(trials)
     assert found.f1 >= 0.96
     assert found.wrong <= 0.04
+
+
+def test_one_skipped_column_costs_the_others_nothing(edges_of):
+    losses = []
+    for seed in range(4):
+        population = make_population(n_samples=12, n_individuals=24, random_state=seed)
+        tables, truth = np.array(population.data), np.array(population.adjacency_matrices)[1:] != 0
+        whole = edges_of(ICSL().fit(tables))[1:]
+        tables[0, :, 0] = 1.0
+        skipping = edges_of(ICSL(constant="skip").fit(tables))[1:]
+        first, second = (
+            2 * (each & truth).sum() / (each.sum() + truth.sum()) for each in (whole, skipping)
+        )
+        losses.append(first - second)
+    assert np.mean(losses) < 0.03

@@ -6,7 +6,6 @@ import signal
 import subprocess
 import sys
 import threading
-from concurrent.futures import CancelledError
 
 import numba
 import pytest
@@ -14,7 +13,7 @@ from numba.core import caching
 
 from icsl_plugin import ICSL
 from icsl_plugin.core import runtime
-from icsl_plugin.core.search import individual
+from icsl_plugin.core.search import best_graphs
 from icsl_plugin.datasets import make_population
 
 
@@ -42,36 +41,37 @@ def test_an_interrupted_fit_keeps_the_earlier_result(monkeypatch, n_jobs):
     def interrupt(*args):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(individual, "search_order", interrupt)
+    monkeypatch.setattr(best_graphs, "search_orders", interrupt)
     with pytest.raises(KeyboardInterrupt):
         model.fit(make_population(random_state=1).data)
     assert model.edges().equals(before)
 
 
-def test_ctrl_c_stops_a_thread_in_the_middle_of_its_search(monkeypatch):
-    check, first, pause, outcomes = runtime.Runtime.check, threading.Lock(), threading.Event(), []
+@pytest.mark.parametrize("n_jobs", [1, 2])
+def test_ctrl_c_stops_a_kernel_in_the_middle_of_its_search(monkeypatch, n_jobs):
+    tables, pause, stopped = make_population(60, n_individuals=3).data, threading.Event(), []
+    ICSL().fit(make_population(n_variables=3).data)
+    search, first = best_graphs.search_orders, threading.Lock()
 
-    def endless_search(self):
-        if threading.current_thread() is threading.main_thread() or not first.acquire(False):
-            return check(self)
-        pause.wait(0.2)  # until the main thread has started every worker
-        signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
-        with pytest.raises(CancelledError) as stop:
-            for _ in range(3000):
-                check(self)
-                pause.wait(0.01)
-        outcomes.append(stop.value)
-        raise stop.value
+    def endless_search(problem, tasks, effort, *rest):
+        if first.acquire(False):
+            pause.wait(0.2)  # until the main thread has started every worker
+            signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+            stopped.append(any(pause.wait(0.01) or effort.stop[0] for _ in range(3000)))
+            search(problem, tasks, effort, *rest)
+            stopped.append(not rest[-1].rested.any())
+        else:
+            search(problem, tasks, effort, *rest)
 
-    monkeypatch.setattr(runtime.Runtime, "check", endless_search)
+    monkeypatch.setattr(best_graphs, "search_orders", endless_search)
     threads = set(threading.enumerate())
     handler = signal.signal(signal.SIGINT, signal.default_int_handler)
     try:
         with pytest.raises(KeyboardInterrupt):
-            ICSL(n_jobs=2).fit(make_population(aligned=False).data)
+            ICSL(n_jobs=n_jobs).fit(tables)
     finally:
         signal.signal(signal.SIGINT, handler)
-    assert len(outcomes) == 1
+    assert stopped == [True, True]
     assert not any("ThreadPool" in each.name for each in set(threading.enumerate()) - threads)
 
 
@@ -139,5 +139,5 @@ print(sorted({each.data["dispatcher"].__name__ for _, each in later.buffer}))
     ]
     assert [run.stderr.count("is compiling") for run in runs] == [1, 0]
     # The kernel for loops alone waits until a fit tries one.
-    assert runs[0].stdout in ("[]\n", "['_refit_rows']\n")
+    assert runs[0].stdout in ("[]\n", "['_refit_equations']\n")
     assert runs[1].stdout == "[]\n"

@@ -6,12 +6,13 @@ from scipy.signal import lfilter
 from scipy.special import logsumexp
 from scipy.stats import multivariate_normal
 
+from icsl_plugin.core.effective_rows import inflation, row_worth
+from icsl_plugin.core.model.design import make_design
 from icsl_plugin.core.model.graphs import Graphs
 from icsl_plugin.core.model.hidden import infer_hidden, posterior, with_hidden
 from icsl_plugin.core.score import shape
-from icsl_plugin.core.score.skew import Lean
-from icsl_plugin.core.score.total import Score
-from icsl_plugin.core.score.worth import inflation, row_worth
+from icsl_plugin.core.score.skew import SkewContrast
+from icsl_plugin.core.score.total import deviance
 from icsl_plugin.core.search.sweeps import refit
 
 EVEN = np.full(shape.DENSITIES, 1 / shape.DENSITIES)
@@ -46,7 +47,7 @@ def test_shapes_are_learned_only_from_non_gaussian_residuals():
 
 
 @pytest.mark.parametrize("worth", [1.0, 0.3])
-@pytest.mark.parametrize("weights", [shape.NO_SHAPES, EVEN], ids=["Gaussian", "any shape"])
+@pytest.mark.parametrize("weights", [np.empty(0), EVEN], ids=["Gaussian", "any shape"])
 def test_scores_by_row(worth, weights):
     values = 3 * centred(np.random.default_rng(0).gamma(4, size=(2, 200)))
     gapped = np.insert(values, [0, 50, 50], 0.0, axis=1)
@@ -77,26 +78,31 @@ def test_a_row_is_worth_what_the_scatter_of_chance_correlations_says(study_of):
         [1, 1, 1], [1, -0.5], np.random.default_rng(0).normal(size=(8, 500, 12)), axis=1
     )
     study = study_of(tables)
-    chance = np.array([design.gram[np.triu_indices(12, 1)] for design in study.designs])
-    worth = row_worth(study.designs, study.common, study.runtime)
+    chance = np.array([gram[np.triu_indices(12, 1)] for gram in study.grams])
+    worth = row_worth([make_design(table, 0) for table in tables], study.common, study.runtime)
     assert 500 * worth.mean() == pytest.approx(1 / (chance**2).mean(), rel=0.15)
 
 
 def test_correlated_white_rows_count_in_full(study_of, random_graph, simulate):
-    study = study_of(simulate([random_graph(0, edges=20)] * 5, 0, 300))
-    assert row_worth(study.designs, study.common, study.runtime).min() > 0.95
+    study = study_of(tables := simulate([random_graph(0, edges=20)] * 5, 0, 300))
+    assert (
+        row_worth([make_design(table, 0) for table in tables], study.common, study.runtime).min()
+        > 0.95
+    )
 
 
 @pytest.mark.parametrize("sign", [1, -1])
-def test_a_pair_leans_as_its_skew_says(study_of, graph, simulate, sign):
+def test_a_pairs_contrast_follows_its_skew(study_of, graph, simulate, sign):
     tables = sign * simulate([graph(3, (2, 0))] * 8, 0, 300, False, "exponential")
-    lean = Lean.of(study_of(tables), graph(3, (2, 0)) != 0)
-    assert not lean.costs.any()
-    lean = lean.assuming(sign)
-    assert np.argwhere(lean.costs).tolist() == [[2, 0]]  # paid for 0 -> 2
+    contrast = SkewContrast.of(study_of(tables), graph(3, (2, 0)) != 0)
+    assert not contrast.prices.any()
+    contrast = contrast.assuming(sign)
+    assert np.argwhere(contrast.prices).tolist() == [[2, 0]]  # paid for 0 -> 2
     first, last, everyone = np.full(8, 2), np.full(8, 0), np.arange(8)
-    along, against = (lean.favouring(*ends, everyone) for ends in ((first, last), (last, first)))
-    assert along.sum() == pytest.approx(lean.costs[2, 0])
+    along, against = (
+        contrast.favouring(everyone, *ends) for ends in ((last, first), (first, last))
+    )
+    assert along.sum() == pytest.approx(contrast.prices[2, 0])
     np.testing.assert_allclose(against, -along)
 
 
@@ -115,18 +121,18 @@ def test_the_hidden_causes_bound_falls_to_the_likelihood(study_of, graph, simula
 
     truth = graph(6, (0, 1), (2, 3))
     study = study_of(simulate([truth] * 2, 0, 300, False, alter=with_signal))
-    guesses = [(design.columns[4:5], np.ones((1, 1))) for design in study.designs]
+    guesses = [(series[4:5], np.ones((1, 1))) for series in study.paired_series]
     graphs = Graphs.empty(with_hidden(study, guesses))
     graphs.same_row[:], graphs.edges[:, :, 6] = truth != 0, True
-    score, bounds, gaps = Score.first(study), [], []
+    bounds, gaps = [], []
     for _ in range(40):
-        refit(graphs, score)
+        refit(graphs)
         exact = -2 * 6 * 300 * (1 + np.log(2 * np.pi))
-        for i, design in enumerate(study.designs):
-            slopes, loadings = np.split(graphs.coefficients[i], [6], axis=1)
+        for i, series in enumerate(study.paired_series):
+            slopes, loadings = np.split(graphs.strengths[i], [6], axis=1)
             law = multivariate_normal(cov=loadings @ loadings.T + np.diag(graphs.unexplained[i]))
-            exact -= 2 * law.logpdf(design.columns.T @ (np.eye(6) - slopes).T).sum()
-        bounds.append(score._deviance(graphs))
+            exact -= 2 * law.logpdf(series.T @ (np.eye(6) - slopes).T).sum()
+        bounds.append(deviance(graphs))
         gaps.append(bounds[-1] - exact)
         infer_hidden(graphs)
     assert np.diff(bounds).max() < 1e-6

@@ -14,7 +14,7 @@ from scipy.spatial.distance import pdist, squareform
 from ...model.blocks import Blocks
 from ...model.graphs import Graphs
 from ...score.cost import Cost, crowding
-from ...score.price import discounted, group_prices
+from ...score.price import group_prices
 from ...score.regression import fit_families
 from ...score.total import Score
 from ...tuning import TUNING
@@ -31,7 +31,9 @@ from .refining import settled
 def _applies(search: Search) -> bool:
     """Not where the population's graph has served, or each individual's own rows are enough."""
     graphs, study, levels = search.graphs, search.graphs.study, search.graphs.levels
-    if study.count < 4 or not study.options.share_structure or levels is None:
+    if study.count < 4 or not (
+        study.options.share_structure and study.has_rows_to_spare and levels
+    ):
         return False
     edges, total = graphs.edges, graphs.edges.sum()
     if 3 * (edges & ~levels.edges[0]).sum() < total and are_alike(study):
@@ -84,7 +86,7 @@ def _group_graph(graphs: Graphs, score: Score, cost: Cost, members: np.ndarray) 
         study,
         cost,
         members[None].copy(),
-        discounted(prices, TUNING.lenient, len(members)),
+        TUNING.lenient * prices,
         starts,
         passes=1,
     )
