@@ -18,6 +18,7 @@ from .core.pipeline import estimate_graphs
 from .core.types import Options
 from .data.intake import as_population, recheck
 from .data.knowledge import as_constraints
+from .data.periods import EXPECTED_SEASONS, are_periods, calendar_periods, seasons_in_rows
 from .data.population import Population
 from .errors import DataError, ICSLError
 from .results.fit import Fit
@@ -87,6 +88,7 @@ class Settings:
             value = getattr(self, name)
             rules[name] = (_is_flag(value) or _is_word(value, "auto"), "'auto' or False")
         return rules | {
+            "seasons": (are_periods(self.seasons), EXPECTED_SEASONS),
             "feedback": (_is_flag(self.feedback), "True or False"),
             "lags": (isinstance(self.lags, Integral) and self.lags >= 0, "a whole number from 0"),
             "sparsity": (
@@ -198,7 +200,8 @@ def solve(population: Population, settings: Settings) -> Fit:
         detrend=_unless_auto(settings.detrend),
         skew=settings.skew,
         feedback=bool(settings.feedback),
-        seasons=bool(settings.seasons),
+        seasons=seasons_in_rows(settings.seasons, population),
+        calendar=calendar_periods(population),
         regimes=bool(settings.regimes),
         curves=bool(settings.curves),
     )

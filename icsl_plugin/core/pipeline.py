@@ -46,11 +46,14 @@ def estimate_graphs(
         people, columns = canonical_orders(designs, variables)
         designs, common = [designs[i].permuted(columns) for i in people], common[columns]
         spent = cleaned.spent[people] / [design.rows for design in designs]
-        worth = row_worth(designs, common, runtime) * np.maximum(1 - spent, 0.1)
+        worth = np.maximum(1 - spent, 0.1)
+        if cleaned.in_time_order:
+            worth *= row_worth(designs, common, runtime)
         if rows is not None:
             designs = [each.restricted(rows[i]) for each, i in zip(designs, people, strict=True)]
 
         alignment = None
+        pairable = pairable and cleaned.in_time_order
         if pairable and options.aligned is not False and (rows is None or not options.aligned):
             alignment = measure_alignment(designs, np.flatnonzero(~common), runtime)
         aligned = pairable and bool(options.aligned or (alignment and alignment.found))
@@ -78,6 +81,7 @@ def estimate_graphs(
             coarse=coarse,
             aligned=aligned,
             resampled=rows is not None,
+            in_time_order=cleaned.in_time_order,
             skipped=skipped,
             targets=targets,
             runtime=runtime,
@@ -166,6 +170,8 @@ def _in_users_terms(
         artefacts=cleaned.artefacts,
         artefact_sizes=cleaned.artefact_sizes,
         trend_degrees=cleaned.trend_degrees,
+        seasons=cleaned.seasons,
+        sorted_by=cleaned.sorted_by,
         coarse_columns=cleaned.coarse_columns,
         levels=None if solution.levels is None else by_lag(solution.levels),
         doubts=doubts,

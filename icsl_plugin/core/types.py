@@ -46,6 +46,7 @@ class Options:
     skew: str = "auto"  # or "positive", "negative"
     feedback: bool = False
     seasons: bool | tuple[float, ...] = True  # True: look for them. Or their periods, in rows.
+    calendar: tuple[float, ...] | None = None  # a day, week and year in rows; None: no stamps
     regimes: bool = True  # whether a mechanism may change within a recording
     curves: bool = True  # whether an edge may bend
 
@@ -78,6 +79,8 @@ class Estimate:
     artefacts: np.ndarray | None = None  # (k, 4) int: individual, row, worst column, ARTEFACTS
     artefact_sizes: np.ndarray | None = None  # (k,) that column's value in robust deviations
     trend_degrees: np.ndarray | None = None  # (m,) int: the polynomial taken out; 0 for none
+    seasons: np.ndarray | None = None  # (k, 2) the period in rows and the harmonics taken out
+    sorted_by: np.ndarray | None = None  # (p,) bool: the columns that give the rows their order
     coarse_columns: np.ndarray | None = None  # (p,) bool: floors, ceilings or many ties
     levels: np.ndarray | None = None  # (m, 1 + lags, p, p) int8 LEVELS; 0 where there is no edge
     doubts: np.ndarray | None = None  # (m, p, p) int8 DOUBTS; not 0 exactly where `undecided`
@@ -94,6 +97,11 @@ class Estimate:
     curve_covariances: np.ndarray | None = None  # (c, k, k)
     # (p, k) the number that stands for each level, where a category is the effect. Padded likewise.
     level_scores: np.ndarray | None = None
+
+    @property
+    def in_time_order(self) -> bool:
+        """False for tables that are sorted by a column."""
+        return self.sorted_by is None or not self.sorted_by.any()
 
     def strengths_by_lag(self) -> np.ndarray:
         """(m, 1 + lags, p, p), with the same-row edges at lag 0."""

@@ -47,6 +47,7 @@ class Fit:
             population.runs is None
             and population.confounds is None
             and (estimate.trend_degrees is None or not estimate.trend_degrees.any())
+            and (estimate.seasons is None or not len(estimate.seasons))
             and (estimate.artefacts is None or not len(estimate.artefacts))
         ):
             return population.tables

@@ -14,6 +14,7 @@ from ..core.methods import METHODS
 from ..core.model.constraints import Constraints
 from ..core.types import ARTEFACTS, DOUBTS, LEVELS, SHAPES, SHIFTS, Estimate, Options
 from ..data.knowledge import from_background_knowledge, is_background_knowledge
+from ..data.periods import plain_seasons
 from ..data.population import Population, Source
 from .fit import Fit
 from .stored_kinds import (
@@ -40,6 +41,10 @@ def _unpack_source(document: dict[str, Any], arrays: dict[str, np.ndarray]) -> S
     return Source(Population(**read_rows(POPULATION, file)), **read_rows(SOURCE, file))
 
 
+def _periods(stored: Any) -> Any:
+    return stored if isinstance(stored, bool) else tuple(map(float, stored))
+
+
 SETTINGS: Table = {
     "method": Value("settings", choices=METHODS),
     "aligned": Value("settings"),
@@ -54,7 +59,7 @@ SETTINGS: Table = {
     "constant": Value("settings"),
     "skew": Value("settings"),
     "feedback": Value("settings"),
-    "seasons": Value("settings", formerly=False),
+    "seasons": Value("settings", plain_seasons, formerly=False),
     "regimes": Value("settings", formerly=False),
     "curves": Value("settings", formerly=False),
     "random_state": Value(None, pack_seed, unpack_seed),
@@ -105,7 +110,8 @@ OPTIONS: Table = {
     "detrend": Value("asked", formerly=False),
     "skew": Value("asked"),
     "feedback": Value("asked"),
-    "seasons": Value("asked", formerly=False),
+    "seasons": Value("asked", decode=_periods, formerly=False),
+    "calendar": Value("asked", decode=_periods),
     "regimes": Value("asked", formerly=False),
     "curves": Value("asked", formerly=False),
 }
@@ -132,6 +138,8 @@ ESTIMATE: Table = {
     "artefacts": Array("int64", "a4"),
     "artefact_sizes": Array("float64", "a"),
     "trend_degrees": Array("int64", "m"),
+    "seasons": Array("float64", "*2"),
+    "sorted_by": Array("bool", "p"),
     "coarse_columns": Array("bool", "p"),
     "levels": Array("int8", "mlpp", LEVELS),
     "doubts": Array("int8", "mpp", DOUBTS),
@@ -165,7 +173,7 @@ def pack(settings: dict[str, Any], fit: Fit) -> tuple[dict[str, Any], dict[str, 
 def unpack(document: dict[str, Any], arrays: dict[str, np.ndarray]) -> tuple[dict[str, Any], Fit]:
     """Return the estimator's settings and its fit."""
     lags = document["asked"]["lags"]
-    sizes = {"k": lags, "l": 1 + lags, "s": len(SHIFTS), "4": 4}
+    sizes = {"k": lags, "l": 1 + lags, "s": len(SHIFTS), "2": 2, "4": 4}
     file = Contents(document, arrays, sizes | _population_sizes(document, arrays))
     fit = Fit(
         Population(**read_rows(POPULATION, file)),
@@ -190,6 +198,8 @@ def _check_agreement(population: Population, estimate: Estimate) -> None:
         raise ValueError("data holds NaN in all of an individual's rows")
     if (np.sort(estimate.orders) != np.arange(size)).any():
         raise ValueError("orders does not list each variable once")
+    if estimate.seasons is not None and not (estimate.seasons[:, 0] >= 2 * estimate.seasons[:, 1]).all():
+        raise ValueError("seasons holds a wave of less than two rows")
     shared = (estimate.environment, estimate.loadings, estimate.noise_variances)
     if estimate.aligned and any(array is None for array in shared):
         raise ValueError("the model is aligned, but lacks its environment")

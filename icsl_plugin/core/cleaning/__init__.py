@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -15,11 +15,14 @@ from .artefacts import find_artefacts
 from .coarseness import coarse_columns
 from .drift import trend_degrees
 from .extremes import screen
+from .seasons import find_seasons, shape_seasons
+from .sorting import sorting_columns
+from .waves import Season, as_seasons
 
 
 @dataclass(frozen=True, eq=False)
 class Cleaned:
-    """The tables to fit, and what was done to them. The last four fields are `Estimate`'s."""
+    """The tables to fit, and what was done to them. The fields after `spent` are `Estimate`'s."""
 
     tables: list[np.ndarray]  # each (rows, p) in the user's units; NaN in gaps and artefacts
     breaks: list[np.ndarray | None]  # each (rows,) bool, with the borders of runs
@@ -28,20 +31,44 @@ class Cleaned:
     artefact_sizes: np.ndarray
     trend_degrees: np.ndarray
     coarse_columns: np.ndarray
+    seasons: np.ndarray
+    sorted_by: np.ndarray
+
+    @property
+    def in_time_order(self) -> bool:
+        return not self.sorted_by.any()
 
 
 def clean(
-    recordings: Sequence[Recording], options: Options, runtime: Runtime | None = None
+    recordings: Sequence[Recording], options: Options, runtime: Runtime | None = None, seasons: tuple[Season, ...] | None = None
 ) -> Cleaned:
-    """Leave out artefacts, and regress out run offsets, confounds and drift."""
+    """Leave out artefacts, and regress out run offsets, confounds, seasons and drift.
+
+    `seasons` are those of an earlier fit, to be used in place of what `options` asks for.
+    """
     automatic, runtime = METHODS[options.method].cleans, runtime or Runtime()
     adjusters = adjusters_for(recordings)
     coarse = coarse_columns(adjusters, runtime)
     degrees: np.ndarray = np.zeros(len(adjusters), dtype=int)
     artefacts, sizes = np.zeros((0, 4), dtype=int), np.zeros(0)
-    detrends = automatic if options.detrend is None else options.detrend
+    sorted_by = np.zeros_like(coarse)
+    if automatic and options.calendar is None and not options.aligned:
+        sorted_by = sorting_columns(adjusters, runtime)
+    follows_time = automatic and not sorted_by.any()
+    detrends = follows_time if options.detrend is None else options.detrend
     drops = automatic if options.artefacts == "auto" else options.artefacts == "drop"
-    if detrends or drops:
+    # The cells or trials of an experiment's conditions have no cycles, unless they are dated.
+    is_series = follows_time and (recordings[0].targets is None or options.calendar is not None)
+    if seasons is None and not (is_series if options.seasons is True else options.seasons):
+        seasons = ()
+    if detrends or drops or seasons is None:
+        screened = runtime.map(lambda adjuster: screen(adjuster, 0, coarse), adjusters)
+    if seasons is None and isinstance(options.seasons, tuple):
+        seasons = shape_seasons(adjusters, screened, options.seasons)
+    elif seasons is None:
+        seasons = find_seasons(adjusters, screened, options.calendar or ())
+    if seasons:
+        adjusters = [replace(adjuster, seasons=seasons) for adjuster in adjusters]
         screened = runtime.map(lambda adjuster: screen(adjuster, 0, coarse), adjusters)
     if detrends:
         degrees = trend_degrees(adjusters, screened, runtime).clip(min=int(bool(options.detrend)))
@@ -51,14 +78,15 @@ def clean(
         artefacts, sizes = find_artefacts(screened, every_extreme=options.artefacts == "drop")
     tables, spent = _adjust(adjusters, artefacts, degrees)
     breaks = [all_breaks(recording) for recording in recordings]
-    return Cleaned(tables, breaks, spent, artefacts, sizes, degrees, coarse)
+    cycles = np.array(seasons, dtype=float).reshape(-1, 2)
+    return Cleaned(tables, breaks, spent, artefacts, sizes, degrees, coarse, cycles, sorted_by)
 
 
 def adjusted_tables(recordings: Sequence[Recording], estimate: Estimate) -> list[np.ndarray]:
     """The tables that `clean` gave when `estimate` was fitted."""
     artefacts, degrees = estimate.artefacts, estimate.trend_degrees
     return _adjust(
-        adjusters_for(recordings),
+        adjusters_for(recordings, as_seasons(estimate.seasons)),
         np.zeros((0, 4), dtype=int) if artefacts is None else artefacts,
         np.zeros(len(recordings), dtype=int) if degrees is None else degrees,
     )[0]

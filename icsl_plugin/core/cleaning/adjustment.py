@@ -1,4 +1,4 @@
-"""One joint regression on run offsets, confounds and trends."""
+"""One joint regression on run offsets, confounds, trends and seasons."""
 
 from __future__ import annotations
 
@@ -13,10 +13,12 @@ from scipy.sparse import csr_array
 
 from ..model.design import common_columns, make_design
 from ..types import Recording
+from .waves import OWN_PHASE_ROWS, Season, frequencies, waves
 
 _ROUNDING = 1e-9  # relative sizes below this are what is left of an exact dependence
 _ROUNDED_SQUARE = 1e-13  # the same for sums of squares, which keep half the digits
 _ROWS_PER_DEGREE = 10  # a short run gets a lower polynomial, so that it keeps most of its rows
+_ROWS_PER_HARMONIC = 4  # likewise, it keeps half of them from the seasons
 _OWN_PART = 0.1  # a regressor with less than this outside the given columns is left to them
 _STEPS_TO_BE_SORTED = 8  # fewer rows may rise throughout by chance
 
@@ -27,6 +29,7 @@ class Adjuster:
 
     recording: Recording
     common: np.ndarray  # (p,) bool: identical in everyone
+    seasons: tuple[Season, ...] = ()
 
     @cached_property
     def present(self) -> np.ndarray:
@@ -50,15 +53,39 @@ class Adjuster:
         return (self.complete != self.complete[0]).any(axis=0)
 
     @cached_property
+    def runs_have_own_phase(self) -> bool:
+        """Time passes between long runs. Short ones, such as days, make one cycle together."""
+        return len(self.runs) > 1 and len(self.complete) >= OWN_PHASE_ROWS * len(self.runs)
+
+    @cached_property
+    def steps(self) -> np.ndarray:
+        """From each complete row to the next in its run."""
+        runs = [self.recording.values.take(rows, axis=0) for rows in self.runs]
+        return np.concatenate([run[1:] - run[:-1] for run in runs])
+
+    @cached_property
+    def monotone(self) -> np.ndarray:
+        turns = (self.steps < 0).any(axis=0) & (self.steps > 0).any(axis=0)
+        return self.varying & ~turns & (len(self.steps) >= _STEPS_TO_BE_SORTED)
+
+    @cached_property
+    def repeating(self) -> np.ndarray:
+        """Columns that repeat exactly with a season, such as the hour or a marker of weekends."""
+        values, repeating = self.recording.values, np.zeros(len(self.common), dtype=bool)
+        for shift in (round(season.period) for season in self.seasons):
+            pairs = self.present[shift:] & self.present[:-shift]
+            if pairs.sum() >= _STEPS_TO_BE_SORTED:
+                changes = np.abs(values[shift:] - values[:-shift])[pairs].max(axis=0)
+                repeating |= changes <= _ROUNDING * np.ptp(self.complete, axis=0)
+        return repeating
+
+    @cached_property
     def given(self) -> np.ndarray:
         """Columns that were set and not measured: stimuli, clocks and what the rows are sorted by.
 
         They are never changed, and what they explain in the other columns stays there.
         """
-        runs = [self.recording.values.take(rows, axis=0) for rows in self.runs]
-        steps = np.concatenate([run[1:] - run[:-1] for run in runs])
-        monotone = ~((steps < 0).any(axis=0) & (steps > 0).any(axis=0))
-        return self.varying & (self.common | (monotone & (len(steps) >= _STEPS_TO_BE_SORTED)))
+        return self.varying & (self.common | self.monotone | self.repeating)
 
     @cached_property
     def measured(self) -> np.ndarray:
@@ -104,10 +131,10 @@ class Adjuster:
         return np.zeros((len(self.present), 0)) if confounds is None else confounds
 
     def _has_nuisance(self, degree: int) -> bool:
-        return bool(degree or len(self.runs) > 1 or self._confounds.size)
+        return bool(degree or self.seasons or len(self.runs) > 1 or self._confounds.size)
 
     def _basis(self, fitted: np.ndarray, degree: int, regressors: np.ndarray) -> _Basis:
-        """Of each run's offset and trend, and of `regressors` that span all runs."""
+        """Of each run's offset and trend, the seasons, and `regressors` that span all runs."""
         rows, lengths = np.concatenate(self.runs), np.array(list(map(len, self.runs)))
         run, starts = np.repeat(np.arange(len(lengths)), lengths), lengths.cumsum() - lengths
         first, last = rows[starts][run], rows[starts + lengths - 1][run]
@@ -115,13 +142,21 @@ class Adjuster:
         # A line through two rows would leave nothing of them.
         highest = np.maximum(lengths // _ROWS_PER_DEGREE, lengths > 2)
         trends *= np.arange(degree + 1) <= highest[run, None]
+        lines = frequencies(self.seasons)
+        if self.runs_have_own_phase:
+            affordable = np.arange(2 * len(lines)) // 2 < lengths[run, None] // _ROWS_PER_HARMONIC
+            trends = np.hstack([trends, waves(rows - first, lines) * affordable])
+        else:
+            cycles = waves(np.arange(len(fitted)), lines[: len(rows) // _ROWS_PER_HARMONIC])
+            # With gaps at the same point of every cycle, a wave may be constant but for rounding.
+            regressors = np.hstack([regressors, cycles[:, np.ptp(cycles[fitted], axis=0) > 1e-6]])
         used = trends * fitted[rows, None]
         squares, axes = np.linalg.eigh(np.add.reduceat(used[:, :, None] * used[:, None], starts))
         independent = squares > _ROUNDED_SQUARE * squares[:, -1:]
         axes = axes / np.sqrt(np.where(independent, squares, np.inf))[:, None]
         trends = np.einsum("tk,tkl->tl", trends, axes[run])
         columns = np.arange(independent.size).reshape(independent.shape)[run]
-        cells = np.repeat(rows, degree + 1), columns.ravel()
+        cells = np.repeat(rows, trends.shape[1]), columns.ravel()
         by_run = csr_array((trends.ravel(), cells), shape=(len(fitted), independent.size))
 
         across = np.where(self.present[:, None], _orthonormal(regressors, fitted), 0.0)
@@ -147,12 +182,12 @@ class _Basis(NamedTuple):
         return self.by_run @ (self.by_run.T @ values) + self.across @ (self.across.T @ values)
 
 
-def adjusters_for(recordings: Sequence[Recording]) -> list[Adjuster]:
+def adjusters_for(recordings: Sequence[Recording], seasons: tuple[Season, ...] = ()) -> list[Adjuster]:
     tables = [recording.values for recording in recordings]
     common = np.zeros(tables[0].shape[1], dtype=bool)
     if len(tables) > 1 and len({len(table) for table in tables}) == 1:
         common = common_columns((make_design(table, 0) for table in tables), len(common))
-    return [Adjuster(recording, common) for recording in recordings]
+    return [Adjuster(recording, common, seasons) for recording in recordings]
 
 
 def polynomials(rows: np.ndarray, degree: int) -> np.ndarray:

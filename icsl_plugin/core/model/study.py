@@ -39,6 +39,7 @@ class Study:
     coarse: np.ndarray  # (p,) bool: floors, ceilings or ties give its shape
     aligned: bool = False
     resampled: bool = False
+    in_time_order: bool = True  # False: sorted by a column, so neighbouring rows tell nothing
     skipped: np.ndarray | None = None  # (m, p) these two as in `Recording`
     targets: np.ndarray | None = None
     contrasts: dict[int, Contrasts] = field(default_factory=dict)  # by column, for the categories
