@@ -17,6 +17,7 @@ from sklearn.exceptions import NotFittedError
 
 from .core.methods import METHODS
 from .data.population import Population
+from .data.row_times import given_rows
 from .errors import ICSLError
 from .fitting import KeyColumns, Settings, declared_interventions, read, read_further_rows, solve
 from .inference.lookup import (
@@ -84,7 +85,9 @@ class ICSL(BaseEstimator):
     feedback : bool, default=False
         Whether graphs may have loops.
     seasons : "auto", False, a period or a list of periods, default="auto"
-        Which cycles are taken out.
+        Which cycles are taken out, each with every individual's own phase. ``"auto"`` finds them,
+        in the search. A period is a number of rows or, with time stamps, a duration such as
+        ``"7D"`` or ``"1 year"``.
     regimes : "auto" or False, default="auto"
         Whether a mechanism may change within a recording. ``model.changes()`` lists those that do.
     curves : "auto" or False, default="auto"
@@ -893,6 +896,8 @@ class ICSL(BaseEstimator):
         self.aligned_ = estimate.aligned
         self.method_ = estimate.method
         self.environment_ = estimate.environment
+        if estimate.environment is not None:
+            self.environment_ = estimate.environment[given_rows(fit.population)[0]]
         self.noise_variances_ = estimate.noise_variances
         self.score_ = estimate.score
         self.converged_ = estimate.converged

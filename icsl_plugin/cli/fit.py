@@ -56,6 +56,7 @@ def _check_folder(folder: Path, overwrite: bool) -> None:
 
 def _fit(args: argparse.Namespace) -> ICSL:
     from .. import ICSL, Knowledge
+    from ..data.periods import parse_seasons
     from .fit_input import read_input
 
     rules = {
@@ -80,6 +81,7 @@ def _fit(args: argparse.Namespace) -> ICSL:
         constant=args.constant,
         skew=args.skew,
         feedback=args.feedback,
+        seasons=parse_seasons(args.seasons),
     )
     return model.fit(**read_input(args))
 

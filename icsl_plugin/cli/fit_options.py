@@ -161,6 +161,13 @@ def _add_model_options(add: Callable[..., object]) -> None:
         help="always or never remove drift (default: where there is some)",
     )
     add(
+        "--seasons",
+        nargs="+",
+        default=["auto"],
+        metavar="PERIOD",
+        help="cycles to take out, in rows or as 7D or 1Y; no for none (default: find them)",
+    )
+    add(
         "--skew",
         choices=["auto", "positive", "negative"],
         default="auto",

@@ -27,7 +27,9 @@ _UNITS = {  # longest first
 _LETTERS = {"Y": "year", "M": "month", "W": "week", "w": "week", "d": "day", "H": "hour"}
 _CALENDAR = ("day", "week", "year")
 _SHORTEST = 2  # rows; anything faster cannot be seen
-EXPECTED_SEASONS = "'auto', False, or periods: numbers of rows from 2, or durations such as '7D' or '1 year'"
+EXPECTED_SEASONS = (
+    "'auto', False, or periods: numbers of rows from 2, or durations such as '7D' or '1 year'"
+)
 
 
 def listed_periods(seasons: Any) -> list[Any]:
@@ -86,7 +88,10 @@ def calendar_periods(population: Population) -> tuple[float, ...] | None:
 
 def describe_period(period: float, population: Population) -> str:
     """Such as "1 week (7 rows)", or "30.4 rows" without time stamps."""
-    rows, duration = f"{period:.5g} rows" if period > 100 else f"{period:.3g} rows", row_duration(population)
+    rows, duration = (
+        f"{period:.5g} rows" if period > 100 else f"{period:.3g} rows",
+        row_duration(population),
+    )
     if (length := _row_length(population)) is None:
         if duration is None or duration.unit != "number" or duration.length == 1:
             return rows
@@ -109,7 +114,11 @@ def _row_length(population: Population) -> pd.Timedelta | None:
     if isinstance(duration.length, pd.Timedelta):
         return duration.length
     # The first column of time=["day", "beep"] counts days.
-    return _DAY / duration.prompts * (duration.length * duration.prompts) if duration.prompts > 1 else None
+    return (
+        _DAY / duration.prompts * (duration.length * duration.prompts)
+        if duration.prompts > 1
+        else None
+    )
 
 
 def _in_rows(period: Any, population: Population) -> float:

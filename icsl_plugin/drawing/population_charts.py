@@ -22,8 +22,8 @@ _MOST_TRACES = 40
 _TRACE_POINTS = 800
 _FLAT = 0.08  # of the widest trace's spread: about a pixel
 NO_ENVIRONMENT = (
-    "This model has no shared environment: a row is not the same moment for everyone, or "
-    "aligned=False was set."
+    "This model has no shared environment, in which a row is the same moment for everyone. "
+    "Its summary says why."
 )
 
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from ..core.autocorrelation import autocorrelations
 from ..core.cleaning import all_breaks
+from ..core.cleaning.waves import as_seasons, frequencies
 from ..core.model.design import make_design
 from ..results.fit import Fit
 
@@ -46,6 +47,7 @@ class Rows:
                 offsets[i] = len(np.unique(recording.runs[design.present]))
         if fit.estimate.trend_degrees is not None:
             offsets += fit.estimate.trend_degrees
+        offsets += 2 * len(frequencies(as_seasons(fit.estimate.seasons)))
         return cls(columns, spreads, present, follows, offsets, len(fit.names))
 
     def own_past(self, causes: np.ndarray, effect: int) -> np.ndarray:

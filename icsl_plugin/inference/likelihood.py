@@ -8,6 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from ..core.cleaning import all_breaks, clean
+from ..core.cleaning.waves import as_seasons
 from ..core.model.design import lagged_columns, make_design
 from ..data.names import listing
 from ..data.population import Population
@@ -26,7 +27,8 @@ def mean_log_likelihood(fit: Fit, data: Population) -> float:
     degrees = fit.estimate.trend_degrees
     drifts = degrees is not None and degrees.any()
     options = fit.options if drifts else replace(fit.options, detrend=False)
-    cleaned = clean(data.recordings, options)
+    seasons = as_seasons(fit.estimate.seasons)
+    cleaned = clean(data.recordings, options, seasons=seasons)
     adjusted = (data.runs, fit.population.runs, data.confounds)
     own_offsets = drifts or any(each is not None for each in adjusted)
     densities = []

@@ -1,4 +1,4 @@
-"""Checks of how the rows were recorded: memory, drift, artefacts and coarse scales."""
+"""Checks of how the rows were recorded: memory, drift, seasons, artefacts and coarse scales."""
 
 from __future__ import annotations
 
@@ -8,12 +8,13 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from ..core.cleaning.waves import as_seasons
 from ..core.methods import DEFAULT_METHOD, METHODS
 from ..data.names import counted, listing
 from ..results.fit import Fit
 from ..results.leftovers import Leftovers, find_leftovers
-from ..results.phrases import among
-from ..results.statements import artefact_setting
+from ..results.phrases import among, periods
+from ..results.statements import artefact_setting, season_setting
 from .findings import Check, Finding
 from .residuals import breaks_of, typical_autocorrelation
 
@@ -23,6 +24,7 @@ def check_recordings(fit: Fit, residuals: Sequence[np.ndarray]) -> list[Check]:
     return [
         _check_autocorrelation(fit, residuals, left),
         _check_drift(fit, left),
+        _check_seasons(fit, left),
         _check_artefacts(fit, left),
         _check_coarseness(fit),
     ]
@@ -33,6 +35,8 @@ def _check_autocorrelation(fit: Fit, residuals: Sequence[np.ndarray], left: Left
     size, serial = typical_autocorrelation(residuals, breaks_of(fit))
     serial &= ~fit.estimate.common_columns  # a stimulus may follow any schedule
     table = pd.DataFrame({"variable": fit.names, "autocorrelation": size, "serial": serial})
+    if not fit.estimate.in_time_order:
+        return Finding(name, False, "The rows are sorted by a column, and are no series."), table
     message = (
         f"The residuals of {listing(fit.names[serial], show=str)} follow the previous row "
         f"(correlation up to {size[serial].max():.2f})."
@@ -49,6 +53,8 @@ def _check_autocorrelation(fit: Fit, residuals: Sequence[np.ndarray], left: Left
         return Finding(name, False, message), table
     if left.trend_degrees.any():
         return Finding(name, False, f"{message} See the check of drift."), table
+    if left.seasons:
+        return Finding(name, False, f"{message} See the check of seasons."), table
     if METHODS[fit.estimate.method].cleans and fit.estimate.effective_rows is not None:
         message += " The rows were counted for what they are worth, and a further lag is no cure."
         return Finding(name, False, message), table
@@ -74,6 +80,18 @@ def _check_drift(fit: Fit, left: Leftovers) -> Check:
     whose = among(fit, f" in {counted(count, 'individual')}")
     message = f"Trends were removed{whose}." if count else "None found."
     return Finding("drift", False, message), table
+
+
+def _check_seasons(fit: Fit, left: Leftovers) -> Check:
+    name, removed = "seasons", as_seasons(fit.estimate.seasons)
+    rows = [(*season, season in removed) for season in (*removed, *left.seasons)]
+    table = pd.DataFrame(rows, columns=["period", "harmonics", "removed"])
+    if left.seasons:
+        message = f"A cycle of {periods(fit, left.seasons)} was left in, which adds false edges."
+        advice = f"Refit with {season_setting(fit, left.seasons)}."
+        return Finding(name, True, message, advice), table
+    message = f"Taken out: cycles of {periods(fit, removed)}." if removed else "None found."
+    return Finding(name, False, message), table
 
 
 def _check_artefacts(fit: Fit, left: Leftovers) -> Check:

@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from ..core.cleaning import adjusted_tables, all_breaks
+from ..core.cleaning.waves import as_seasons
 from ..core.model.design import lagged_columns
 from ..core.types import DOUBTS, LEVELS, Estimate, Options
 from ..data.forms import ONE_TABLE
@@ -47,7 +48,7 @@ class Fit:
             population.runs is None
             and population.confounds is None
             and (estimate.trend_degrees is None or not estimate.trend_degrees.any())
-            and (estimate.seasons is None or not len(estimate.seasons))
+            and not as_seasons(estimate.seasons)
             and (estimate.artefacts is None or not len(estimate.artefacts))
         ):
             return population.tables

@@ -8,6 +8,7 @@ import numpy as np
 
 from ..core.autocorrelation import autocorrelations
 from ..core.cleaning import all_breaks, clean
+from ..core.cleaning.waves import Season, as_seasons, frequencies
 from ..core.methods import DEFAULT_METHOD, METHODS
 from ..core.model.design import lagged_columns, make_design
 from .fit import Fit
@@ -15,6 +16,7 @@ from .fit import Fit
 _ROWS_PER_REGRESSOR = 3  # with fewer, a variable is regressed on its own past alone
 _WORTH_A_LAG = 0.05  # share of the variance that one more lag must explain
 _CHANCE_GAIN = 5.0  # divided by the rows: what a useless lag may seem to explain
+_SAME_CYCLE = 0.3  # two periods that part by less of a cycle than this, over a recording, are one
 _LAGS_CHECKED = 5  # rows over which what the lags leave must be uncorrelated
 # Beyond chance, the root of their summed squares is under 0.05 for autoregressions, and mostly
 # over 0.15 for simulated BOLD, whose same-row edges a lag only damages.
@@ -26,6 +28,9 @@ class Leftovers:
     artefacts: np.ndarray  # as in `Estimate`: those that the default would have left out
     artefact_sizes: np.ndarray
     trend_degrees: np.ndarray  # (m,) the drift that the default would have removed
+    seasons: tuple[
+        Season, ...
+    ]  # the cycles that the default would have removed, and this fit did not
     lags: int  # how many suit these data; the fit's own unless another number is clearly better
 
 
@@ -36,15 +41,35 @@ def find_leftovers(fit: Fit) -> Leftovers:
     automatic = METHODS[options.method].cleans and estimate.artefacts is not None
     dropped = options.artefacts == "drop" or (automatic and options.artefacts == "auto")
     detrended = automatic if options.detrend is None else options.detrend
-    if not (dropped and detrended):
-        default = replace(options, method=DEFAULT_METHOD, artefacts="auto", detrend=None)
+    searched = automatic and options.seasons is True
+    seasons: tuple[Season, ...] = ()
+    in_time_order = estimate.in_time_order
+    if not (dropped and detrended and searched):
+        default = replace(
+            options, method=DEFAULT_METHOD, artefacts="auto", detrend=None, seasons=True
+        )
         cleaned = clean(fit.population.recordings, default)
         if not dropped:
             artefacts, sizes = cleaned.artefacts, cleaned.artefact_sizes
         if not detrended:
             degrees = cleaned.trend_degrees
-    # A lag hides drift from every check, and leaves its false edges.
-    return Leftovers(artefacts, sizes, degrees, options.lags if degrees.any() else _best_lags(fit))
+        if not searched:
+            seasons = _not_removed(as_seasons(cleaned.seasons), fit)
+        in_time_order = cleaned.in_time_order
+    # A lag hides drift and cycles from every check, and leaves their false edges.
+    judged = in_time_order and not (degrees.any() or seasons)
+    return Leftovers(
+        artefacts, sizes, degrees, seasons, _best_lags(fit) if judged else options.lags
+    )
+
+
+def _not_removed(seasons: tuple[Season, ...], fit: Fit) -> tuple[Season, ...]:
+    removed, rows = frequencies(as_seasons(fit.estimate.seasons)), fit.estimate.rows_used.mean()
+    return tuple(
+        season
+        for season in seasons
+        if not (np.abs(removed - 1 / season.period) * rows < _SAME_CYCLE).any()
+    )
 
 
 def _best_lags(fit: Fit) -> int:

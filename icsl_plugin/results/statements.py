@@ -6,13 +6,14 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from ..core.cleaning.waves import Season, as_seasons
 from ..core.methods import DEFAULT_METHOD, METHODS
 from ..core.types import ARTEFACTS, DOUBTS, LEVELS, SHIFTS
 from ..data.names import counted, listing
 from .fit import Fit
 from .hidden import hidden_factors
 from .leftovers import find_leftovers
-from .phrases import among, span
+from .phrases import among, periods, span
 
 _FEW_ROWS = 20
 _CLEAR = 1e-3  # a p-value that would contradict a bare "none found"
@@ -20,7 +21,16 @@ _NOTABLY_FEWER = 0.9  # effective rows below this share of the rows get an expla
 
 
 def statements(fit: Fit) -> tuple[str, ...]:
-    topics = (_environment, _rows, _cleaning, _edges, describe_hidden_factors, _shifts, _warnings)
+    topics = (
+        _environment,
+        _rows,
+        _seasons,
+        _cleaning,
+        _edges,
+        describe_hidden_factors,
+        _shifts,
+        _warnings,
+    )
     return (*(sentence for topic in topics for sentence in topic(fit)), *fit.population.notes)
 
 
@@ -55,7 +65,14 @@ def describe_hidden_factors(fit: Fit) -> Iterator[str]:
 
 
 def _environment(fit: Fit) -> Iterator[str]:
-    yield _alignment(fit)
+    if not fit.estimate.in_time_order:
+        yield (
+            f"The rows are sorted by {listing(fit.names[fit.estimate.sorted_by], show=str)}, and "
+            "show no other order, so they are taken as no time series: no drift, season, memory "
+            "or shared environment was looked for. If they do follow time, give time=."
+        )
+    if fit.estimate.in_time_order or fit.population.is_single:
+        yield _alignment(fit)
     if groups := describe_stimulus_groups(fit):
         yield groups
     if fit.estimate.common_columns.any():
@@ -120,6 +137,20 @@ def _rows(fit: Fit) -> Iterator[str]:
     )
 
 
+def _seasons(fit: Fit) -> Iterator[str]:
+    if fit.estimate.seasons is None:
+        return
+    if removed := as_seasons(fit.estimate.seasons):
+        source = "found" if fit.options.seasons is True else "given"
+        phase = among(fit, ", with each individual's own size and phase")
+        yield f"Seasons {source} and taken out{phase}: cycles of {periods(fit, removed)}."
+    if kept := [Season(period, 0) for period, count in fit.estimate.seasons if not count]:
+        yield (
+            f"Left in as a stimulus, such as a task's blocks: a cycle of {periods(fit, kept)}. "
+            f"If it is a season, give seasons={kept[0].period:.5g}."
+        )
+
+
 def _cleaning(fit: Fit) -> Iterator[str]:
     estimate = fit.estimate
     if estimate.artefacts is not None and len(estimate.artefacts):
@@ -130,9 +161,15 @@ def _cleaning(fit: Fit) -> Iterator[str]:
         yield f"Left out: {found}{whose}. See artefacts()."
     if estimate.trend_degrees is not None and (degrees := estimate.trend_degrees).any():
         whose = among(fit, f": {np.count_nonzero(degrees)} of {len(degrees)} individuals,")
+        reason = (
+            " The values drift from the first rows to the last, as with time or with the order in "
+            "which samples were measured, and that would link variables falsely. Means are "
+            "unchanged; detrend=False keeps the drift."
+        )
         yield (
             f"Detrended{whose} by a polynomial of degree {span(degrees[degrees > 0])}"
             f"{'' if fit.population.runs is None else ' in each run'}."
+            f"{'' if fit.options.detrend else reason}"
         )
     if estimate.coarse_columns is not None and estimate.coarse_columns.any():
         yield (
@@ -198,10 +235,23 @@ def _warnings(fit: Fit) -> Iterator[str]:
         )
     if left.trend_degrees.any():
         yield "The series drift, which adds false edges: try detrend=True."
+    if left.seasons:
+        yield (
+            f"A cycle of {periods(fit, left.seasons)} was left in, which adds false edges: try "
+            f"{season_setting(fit, left.seasons)}."
+        )
     if left.lags > fit.options.lags:
         yield f"A lag would explain how each row depends on earlier ones: try lags={left.lags}."
     if left.lags < fit.options.lags:
         yield "The series are smooth or filtered, so lags distort the same-row edges: try lags=0."
+
+
+def season_setting(fit: Fit, left: tuple[Season, ...]) -> str:
+    """The setting under which this fit's method takes these cycles out as well."""
+    if METHODS[fit.options.method].cleans:
+        return "seasons='auto'"
+    seasons = sorted([*left, *as_seasons(fit.estimate.seasons)])
+    return f"seasons=[{', '.join(f'{season.period:.5g}' for season in seasons)}]"
 
 
 def artefact_setting(fit: Fit) -> str:

@@ -198,7 +198,10 @@ def _check_agreement(population: Population, estimate: Estimate) -> None:
         raise ValueError("data holds NaN in all of an individual's rows")
     if (np.sort(estimate.orders) != np.arange(size)).any():
         raise ValueError("orders does not list each variable once")
-    if estimate.seasons is not None and not (estimate.seasons[:, 0] >= 2 * estimate.seasons[:, 1]).all():
+    if (
+        estimate.seasons is not None
+        and not (estimate.seasons[:, 0] >= 2 * estimate.seasons[:, 1]).all()
+    ):
         raise ValueError("seasons holds a wave of less than two rows")
     shared = (estimate.environment, estimate.loadings, estimate.noise_variances)
     if estimate.aligned and any(array is None for array in shared):

@@ -7,6 +7,7 @@ from typing import Any
 import ipywidgets as widgets
 import numpy as np
 
+from ..data.periods import listed_periods, parse_seasons
 from ..drawing.labels import distinct
 from ..drawing.matrix import COLOURINGS
 from .frame import show, styled
@@ -36,6 +37,8 @@ class Controls:
     cause, effect : a variable's name, or "" for none
     method, sparsity, lags, artefacts, detrend, constant, skew, feedback : as for `ICSL`
         The settings that `refit`, `forbid`, `require` and `reset` use.
+    seasons : str
+        Likewise: "auto", "no", or periods with commas between them, such as "7D, 1 year".
     draws : the number of draws that `bootstrap` makes
     refit, forbid, require, reset, bootstrap, svg, csv, edge_csv : buttons
     code : bool
@@ -95,6 +98,11 @@ class Controls:
         self.skew = _menu("Skew", _titled(["auto", "positive", "negative"]), 86)
         self.feedback = _menu("Feedback", _YES_OR_NO, 60)
         self._settings = {name: getattr(self, name) for name in _SETTINGS}
+        self.seasons = widgets.Text(
+            description="Seasons",
+            tooltip="auto, no, or periods with commas between them: 24, 7D, 1 year",
+            layout={"width": "90px"},
+        )
         self.refit = styled(_button("Refit", "Fit again with these settings"), "icsl-primary")
         self.draws = _narrow(widgets.IntText(100, step=50, description="Draws"))
         self.bootstrap = _button("Bootstrap", "Refit on resampled rows, to see how firm edges are")
@@ -111,6 +119,8 @@ class Controls:
         options, lag = state.findings.fit.options, state.lag
         for name, control in self._settings.items():
             control.value = getattr(state.findings.recipe.settings, name)
+        seasons = state.findings.recipe.settings.seasons
+        self.seasons.value = ", ".join(map(str, listed_periods(seasons))) or (seasons or "no")
         earlier = [(f"{k} row{'s' * (k > 1)} earlier", k) for k in range(1, options.lags + 1)]
         self.lag.options = [("the same row", 0), *earlier]
         self.lag.value = lag
@@ -118,7 +128,9 @@ class Controls:
         self.strength.max = float(np.clip(np.ceil(10 * strongest) / 10, 1, 3))
 
     def _typed_settings(self) -> dict[str, Any]:
-        return {name: control.value for name, control in self._settings.items()}
+        typed = {name: control.value for name, control in self._settings.items()}
+        words = [word.strip() for word in self.seasons.value.split(",") if word.strip()]
+        return typed | {"seasons": parse_seasons(words)}
 
     def _write_into(self, state: ExplorerState) -> None:
         # By index, since an individual may well be called "consensus" or "truth".

@@ -136,7 +136,7 @@ class Explorer(Application):
             styled(self._page, "icsl-page"),
             self._status,
             self._rules_row,
-            row([*c._settings.values(), c.refit, resampling], "icsl-footer"),
+            row([*c._settings.values(), c.seasons, c.refit, resampling], "icsl-footer"),
         ]
         for hidden in (self._progress, self._link):
             show(hidden, False)
@@ -148,7 +148,7 @@ class Explorer(Application):
             menu.observe(self._moved, "index")
         for control in (c.threshold, c.strength, c.own_layout, c.code):
             control.observe(self._moved, "value")
-        for control in (*c._settings.values(), c.draws):
+        for control in (*c._settings.values(), c.seasons, c.draws):
             control.observe(self._typed, "value")
         c.refit.on_click(self._fitting(state.refit))
         c.forbid.on_click(self._fitting(state.rule_on_selected, "forbidden"))

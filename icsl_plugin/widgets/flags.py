@@ -14,7 +14,7 @@ if TYPE_CHECKING:  # the command starts without pandas
 
 _SETTINGS = (
     "method|aligned|lags|missing|sparsity|artefacts|detrend|constant|skew|feedback|runs|confounds"
-    "|interventions|time|individual|transpose|tiers_at_all_lags"
+    "|interventions|time|individual|transpose|tiers_at_all_lags|seasons"
 )
 _VALUE = r"""\.\.\.|True|False|\d+(?:\.\d+)?|'[^']*'|"[^"]*"|\{[^}]*\}|\[[^]]*\]|\([^)]*\)"""
 _KEYWORD = re.compile(rf"`*\b({_SETTINGS})=({_VALUE})?`*")
@@ -38,7 +38,7 @@ def flag(name: str, value: Any) -> str:
     """One setting as the option that gives it."""
     option = "--" + name.replace("_", "-")
     if isinstance(value, bool):
-        if name == "aligned":
+        if name in ("aligned", "seasons"):
             return f"{option} {'yes' if value else 'no'}"
         return (
             option if value else f"--no-{name}" if name in ("detrend", "runs") else f"no {option}"

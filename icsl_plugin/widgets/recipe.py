@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from dataclasses import dataclass, fields, replace
 from typing import Any
 
 import numpy as np
 
 from ..data.knowledge import ANY, Edge, Knowledge
+from ..data.periods import are_periods, plain_seasons, seasons_in_rows
+from ..errors import DataError
 from ..estimator import ICSL
 from ..fitting import KeyColumns, Settings, learn
 from ..results.fit import Fit
@@ -41,6 +44,7 @@ class Recipe:
             for field in fields(fit.options)
             if hasattr(Settings, field.name)
         }
+        used["seasons"] = _seasons_as_given(model.seasons, fit)
         return cls(fit, Settings(**model.get_params() | used), model._key_columns)
 
     def to_model(self) -> ICSL:
@@ -123,6 +127,17 @@ def named_ends(edge: Edge) -> tuple[str, str]:
     cause, effect, lag = (*edge, 0)[:3]
     when = " (any lag)" if lag == ANY else f" (lag {lag})" if lag else ""
     return f"{cause}{when}", str(effect)
+
+
+def _seasons_as_given(setting: Any, fit: Fit) -> Any:
+    """In the user's own words, such as "7D", unless the setting has changed since the fit."""
+    used = fit.options.seasons
+    if isinstance(used, bool):
+        return "auto" if used else False
+    with suppress(DataError):
+        if are_periods(setting) and seasons_in_rows(setting, fit.population) == used:
+            return plain_seasons(setting)
+    return list(used)
 
 
 def _plain(value: Any) -> Any:

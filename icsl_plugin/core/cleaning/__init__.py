@@ -40,7 +40,10 @@ class Cleaned:
 
 
 def clean(
-    recordings: Sequence[Recording], options: Options, runtime: Runtime | None = None, seasons: tuple[Season, ...] | None = None
+    recordings: Sequence[Recording],
+    options: Options,
+    runtime: Runtime | None = None,
+    seasons: tuple[Season, ...] | None = None,
 ) -> Cleaned:
     """Leave out artefacts, and regress out run offsets, confounds, seasons and drift.
 
@@ -67,8 +70,9 @@ def clean(
         seasons = shape_seasons(adjusters, screened, options.seasons)
     elif seasons is None:
         seasons = find_seasons(adjusters, screened, options.calendar or ())
-    if seasons:
-        adjusters = [replace(adjuster, seasons=seasons) for adjuster in adjusters]
+    cycles = np.array(seasons, dtype=float).reshape(-1, 2)
+    if removed := as_seasons(cycles):
+        adjusters = [replace(adjuster, seasons=removed) for adjuster in adjusters]
         screened = runtime.map(lambda adjuster: screen(adjuster, 0, coarse), adjusters)
     if detrends:
         degrees = trend_degrees(adjusters, screened, runtime).clip(min=int(bool(options.detrend)))
@@ -78,7 +82,6 @@ def clean(
         artefacts, sizes = find_artefacts(screened, every_extreme=options.artefacts == "drop")
     tables, spent = _adjust(adjusters, artefacts, degrees)
     breaks = [all_breaks(recording) for recording in recordings]
-    cycles = np.array(seasons, dtype=float).reshape(-1, 2)
     return Cleaned(tables, breaks, spent, artefacts, sizes, degrees, coarse, cycles, sorted_by)
 
 

@@ -58,6 +58,11 @@ class Adjuster:
         return len(self.runs) > 1 and len(self.complete) >= OWN_PHASE_ROWS * len(self.runs)
 
     @cached_property
+    def stretches(self) -> list[np.ndarray]:
+        """The complete rows over which a season keeps its phase."""
+        return self.runs if self.runs_have_own_phase else [np.flatnonzero(self.present)]
+
+    @cached_property
     def steps(self) -> np.ndarray:
         """From each complete row to the next in its run."""
         runs = [self.recording.values.take(rows, axis=0) for rows in self.runs]
@@ -182,7 +187,9 @@ class _Basis(NamedTuple):
         return self.by_run @ (self.by_run.T @ values) + self.across @ (self.across.T @ values)
 
 
-def adjusters_for(recordings: Sequence[Recording], seasons: tuple[Season, ...] = ()) -> list[Adjuster]:
+def adjusters_for(
+    recordings: Sequence[Recording], seasons: tuple[Season, ...] = ()
+) -> list[Adjuster]:
     tables = [recording.values for recording in recordings]
     common = np.zeros(tables[0].shape[1], dtype=bool)
     if len(tables) > 1 and len({len(table) for table in tables}) == 1:

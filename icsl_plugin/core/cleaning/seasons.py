@@ -10,6 +10,7 @@ from scipy.optimize import minimize_scalar
 from .adjustment import Adjuster
 from .extremes import Screened
 from .spectrum import Line, Spectrum
+from .stimulus import is_in_design, is_stimulus
 from .waves import Season, frequencies
 
 _FEWEST_ROWS = 14  # two weeks of a diary
@@ -37,11 +38,13 @@ def find_seasons(
     found: list[Season] = []
     while spectrum and len(found) < _MOST_SEASONS and (line := _next(spectrum, calendar, found)):
         dated = _calendar_period(line.frequency, calendar, spectrum.rows)
-        period = dated or _exact_period(spectrum, line)
-        season = Season(period, _harmonics(spectrum, period))
-        found.append(season)
+        found.append(Season(dated, _harmonics(spectrum, dated)) if dated else _fit(spectrum, line))
         spectrum = spectrum.without(frequencies(found))
-    return _merged(found, spectrum.rows) if spectrum else ()
+    return tuple(
+        Season(season.period, 0) if is_stimulus(season, adjusters, screened, calendar) else season
+        for season in (_merged(found, spectrum.rows) if spectrum else ())
+        if not is_in_design(season, adjusters[0], calendar)
+    )
 
 
 def shape_seasons(
@@ -64,7 +67,7 @@ def _spectrum(adjusters: Sequence[Adjuster], screened: Sequence[Screened]) -> Sp
     stretches = [
         (rows - rows[0], each.deviations[rows].clip(-each.limit, each.limit))
         for adjuster, each in zip(adjusters, screened, strict=True)
-        for rows in (adjuster.runs if adjuster.runs_have_own_phase else [adjuster.present.nonzero()[0]])
+        for rows in adjuster.stretches
         if len(rows) and rows[-1] - rows[0] + 1 >= _FEWEST_ROWS
     ]
     if not stretches:
@@ -111,19 +114,26 @@ def _calendar_period(frequency: float, calendar: Sequence[float], rows: float) -
     return next((each for each in calendar if abs(frequency - 1 / each) * rows < _SAME_LINE), None)
 
 
-def _exact_period(spectrum: Spectrum, line: Line) -> float:
+def _fit(spectrum: Spectrum, line: Line) -> Season:
     """The period that fits best, or a whole number of rows if that is within its error."""
-    reach = _SAME_LINE / spectrum.rows
-    best = minimize_scalar(
-        lambda frequency: -spectrum.explained(np.array([frequency])),
-        bounds=(line.frequency - reach, min(line.frequency + reach, 0.5)),
-        options={"xatol": reach / 300},
-    ).x
+    first = _best_frequency(spectrum, line.frequency, 1)
+    count = _harmonics(spectrum, 1 / first)
+    best = _best_frequency(spectrum, first, count) if count > 1 else first
     # The Cramér-Rao bound for the frequency of a sine in noise.
     error = np.sqrt(6 / (line.ratio * spectrum.independent_series(line))) / (2 * np.pi)
     whole = round(1 / best)
-    allowed = _SAME_LINE if whole == 2 else min(3 * error, _SAME_LINE)
-    return float(whole if abs(best - 1 / whole) * spectrum.rows < allowed else 1 / best)
+    allowed = _SAME_LINE if whole == 2 else min(3 * error, _SAME_LINE / count)
+    period = float(whole if abs(best - 1 / whole) * spectrum.rows < allowed else 1 / best)
+    return Season(period, _harmonics(spectrum, period))
+
+
+def _best_frequency(spectrum: Spectrum, near: float, harmonics: int) -> float:
+    reach, multiples = _SAME_LINE / spectrum.rows / np.sqrt(harmonics), np.arange(1, harmonics + 1)
+    return minimize_scalar(
+        lambda frequency: -spectrum.explained(frequency * multiples),
+        bounds=(near - reach, min(near + reach, 0.5)),
+        options={"xatol": reach / 100},
+    ).x
 
 
 def _harmonics(spectrum: Spectrum, period: float) -> int:

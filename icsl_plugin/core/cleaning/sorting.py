@@ -93,7 +93,9 @@ def _has_memory(rests: list[np.ndarray]) -> bool:
     by_chance = -ndtri(_LEVEL / (2 * products.size)) / np.sqrt(rows)
     # Fitting the curves lowers every autocorrelation by about this much.
     bias = (_DEGREE + 2) * len(rests) / rows
-    return bool(max(products.max() / rows, -products.min() / rows - bias) > max(by_chance, _SLIGHT_MEMORY))
+    return bool(
+        max(products.max() / rows, -products.min() / rows - bias) > max(by_chance, _SLIGHT_MEMORY)
+    )
 
 
 def _share_an_environment(rests: list[np.ndarray], runtime: Runtime) -> bool:

@@ -65,7 +65,9 @@ class Spectrum:
         """Summed over the series, on a fine grid of frequencies from 0 to 1/2."""
         rows = self.series.shape[2]
         length = 2 * fft.next_fast_len(rows, real=True)
-        transform = fft.rfft(self.innovations.astype(np.float32), length).reshape(-1, length // 2 + 1)
+        transform = fft.rfft(self.innovations.astype(np.float32), length).reshape(
+            -1, length // 2 + 1
+        )
         summed = (transform.real**2 + transform.imag**2).sum(axis=0, dtype=float)
         covariances = fft.irfft(summed)[:rows]
         power = 2 * fft.rfft(covariances, _POINTS_PER_STEP * length // 2).real - covariances[0]

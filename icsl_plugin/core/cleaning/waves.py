@@ -12,12 +12,12 @@ OWN_PHASE_ROWS = 40  # a run this long has its own phase; shorter ones continue 
 
 class Season(NamedTuple):
     period: float  # in rows
-    harmonics: int  # 1 is a sine; more make it square or peaked
+    harmonics: int  # 1 is a sine; more make it square or peaked. 0: a stimulus, which is left in
 
 
 def as_seasons(stored: np.ndarray | None) -> tuple[Season, ...]:
-    """From the (k, 2) array that an `Estimate` holds."""
-    return tuple(Season(float(p), int(h)) for p, h in (() if stored is None else stored))
+    """Those to take out, from the (k, 2) array that an `Estimate` holds."""
+    return tuple(Season(float(p), int(h)) for p, h in (() if stored is None else stored) if h)
 
 
 def frequencies(seasons: Sequence[Season]) -> np.ndarray:
