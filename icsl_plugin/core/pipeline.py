@@ -55,7 +55,9 @@ def estimate_graphs(
         alignment = None
         pairable = pairable and cleaned.in_time_order
         if pairable and options.aligned is not False and (rows is None or not options.aligned):
-            alignment = measure_alignment(designs, np.flatnonzero(~common), runtime)
+            # Running totals rise together whether or not their rows are the same moments.
+            tested = np.flatnonzero(~common & ~cleaned.monotone[columns])
+            alignment = measure_alignment(designs, tested, runtime)
         aligned = pairable and bool(options.aligned or (alignment and alignment.found))
         if rows is None:
             _warn_if_misaligned(options, alignment, aligned)

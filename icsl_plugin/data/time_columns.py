@@ -18,6 +18,7 @@ from .population import Population
 from .stacks import stacks
 from .stamps import holds_dates, is_row_numbering
 
+_SORTED_STEPS = 1.3  # their spread over their mean; events at random times have 1
 _TIME_NAME = re.compile(
     r"(t|ts|n|i|#|no|nr|id|idx|index|level0|row|obs|observation|time|times|timestamp|timepoint|date"
     r"|datetime|day|week|month|year|hour|minute|second|seconds|sec|ms|tr|scan|volume|vol|frame"
@@ -159,8 +160,12 @@ def mention_counters(population: Population, time: list[Hashable], report: Repor
             continue
         steps = np.diff(stack)
         least, most = steps.min(axis=2), steps.max(axis=2)
-        climbing = climbing & ((least > 0) | (most < 0)).all(axis=0)
-        stepping = stepping & (least >= 0).all(axis=0)
+        # The gaps between sorted measurements widen in the tails, far beyond those of any clock.
+        is_sorted = ~named & (steps.std(axis=2) > _SORTED_STEPS * abs(steps.mean(axis=2))).any(
+            axis=0
+        )
+        climbing = climbing & ((least > 0) | (most < 0)).all(axis=0) & ~is_sorted
+        stepping = stepping & (least >= 0).all(axis=0) & ~(is_sorted & (least > 0).all(axis=0))
         for series in stack:
             if not ranking.any():
                 break

@@ -103,9 +103,8 @@ def _alignment(fit: Fit) -> str:
         if not fit.population.pairable:
             reason = "the individuals share too few time stamps"
         return f"No shared environment was looked for: {reason}. {consequence}"
-    evidence = (
-        f"correlation between individuals {estimate.alignment_correlation:.2f}, "
-        f"p = {estimate.alignment_p_value:.2g}"
+    evidence = f"correlation between individuals {estimate.alignment_correlation:.2f}, " + (
+        f"p = {estimate.alignment_p_value:.2g}" if estimate.alignment_p_value else "p < 1e-300"
     )
     if fit.options.aligned:
         return f"A shared environment was assumed, as aligned=True asks ({evidence})."

@@ -228,3 +228,15 @@ def test_time_is_advised_only_to_those_who_gave_none():
     assert "time=" in str(ICSL().fit(tables).diagnose())
     timed = ICSL().fit([table.assign(t=range(len(table))) for table in tables], time="t")
     assert "time=" not in str(timed.diagnose()) and "same event" in str(timed.diagnose())
+
+
+def test_taking_out_a_season_removes_its_false_edges():
+    population = make_population(6, 200)
+    weekend = (np.arange(200) % 7 > 4)[:, None]
+    data = np.array(population.data) + 2 * weekend
+    before, after = ICSL(seasons=False).fit(data), ICSL().fit(data)
+    assert "seasons='auto'" in advice(before, "seasons")
+    assert not advice(after, "seasons")
+    absent = population.adjacency_matrices == 0
+    false = [np.count_nonzero(np.array(m.adjacency_matrices_)[absent]) for m in (before, after)]
+    assert false[1] < false[0] / 2

@@ -26,6 +26,7 @@ class Cleaned:
 
     tables: list[np.ndarray]  # each (rows, p) in the user's units; NaN in gaps and artefacts
     breaks: list[np.ndarray | None]  # each (rows,) bool, with the borders of runs
+    monotone: np.ndarray  # (p,) bool: never turns in anyone, as a clock or a running total
     spent: np.ndarray  # (m,) regressors used up, not counting the mean
     artefacts: np.ndarray
     artefact_sizes: np.ndarray
@@ -82,7 +83,10 @@ def clean(
         artefacts, sizes = find_artefacts(screened, every_extreme=options.artefacts == "drop")
     tables, spent = _adjust(adjusters, artefacts, degrees)
     breaks = [all_breaks(recording) for recording in recordings]
-    return Cleaned(tables, breaks, spent, artefacts, sizes, degrees, coarse, cycles, sorted_by)
+    monotone = np.all([adjuster.monotone | ~adjuster.varying for adjuster in adjusters], axis=0)
+    return Cleaned(
+        tables, breaks, monotone, spent, artefacts, sizes, degrees, coarse, cycles, sorted_by
+    )
 
 
 def adjusted_tables(recordings: Sequence[Recording], estimate: Estimate) -> list[np.ndarray]:

@@ -94,7 +94,8 @@ class Adjuster:
 
     @cached_property
     def measured(self) -> np.ndarray:
-        return self.varying & ~self.given
+        levels = self.recording.levels  # a category's codes must stay whole numbers
+        return self.varying & ~self.given & (True if levels is None else levels == 0)
 
     def adjusted(self, kept: np.ndarray, degree: int) -> tuple[np.ndarray, int]:
         """The table less its nuisance, NaN outside `kept`, and how many regressors that took."""
@@ -156,7 +157,7 @@ class Adjuster:
             # With gaps at the same point of every cycle, a wave may be constant but for rounding.
             regressors = np.hstack([regressors, cycles[:, np.ptp(cycles[fitted], axis=0) > 1e-6]])
         used = trends * fitted[rows, None]
-        squares, axes = np.linalg.eigh(np.add.reduceat(used[:, :, None] * used[:, None], starts))
+        squares, axes = np.linalg.eigh([own.T @ own for own in np.split(used, starts[1:])])
         independent = squares > _ROUNDED_SQUARE * squares[:, -1:]
         axes = axes / np.sqrt(np.where(independent, squares, np.inf))[:, None]
         trends = np.einsum("tk,tkl->tl", trends, axes[run])

@@ -14,14 +14,18 @@ from .stimulus import is_in_design, is_stimulus
 from .waves import Season, frequencies
 
 _FEWEST_ROWS = 14  # two weeks of a diary
-_LEVEL = 1e-3  # of the whole search, and of each harmonic
+_LEVEL = 1e-4  # of the whole search, and of each harmonic
 # A line with less power than this, over its neighbours', is the top of a broad peak.
 _RATIO = 2.5
 _EXPECTED_RATIO = 1.5  # where the calendar or a lower harmonic says that one may be
+_UNDATED_WEEK_RATIO = 2.0  # the edge of a filter's band may reach 1.5
 _FEWEST_CYCLES = 2.7  # with fewer, a slow wander looks the same
 _FEWEST_CALENDAR_CYCLES = 1.7
 _MOST_SEASONS = 5
-_MOST_HARMONICS = 16  # enough for one day in a month
+_MOST_HARMONICS = 28  # enough for one day in a month, or six hours in a week
+_ABSENT_HARMONICS = 2  # in a row, before the count stops; a weekend lacks its third and fourth
+_TOWERING = 4.0
+_WEEK = 7.0  # expected even in undated rows, which are so often days
 _GIVEN_HARMONICS = 3  # the fewest for a period that the user gave: any shape of a week
 _PEAKS_TESTED = 20
 # These two are in steps of frequency: cycles more in a whole recording.
@@ -35,14 +39,15 @@ def find_seasons(
 ) -> tuple[Season, ...]:
     """Shortest first. `calendar` holds the periods that the time stamps make likely."""
     spectrum = _spectrum(adjusters, screened)
+    if spectrum is None:
+        return ()
     found: list[Season] = []
-    while spectrum and len(found) < _MOST_SEASONS and (line := _next(spectrum, calendar, found)):
-        dated = _calendar_period(line.frequency, calendar, spectrum.rows)
-        found.append(Season(dated, _harmonics(spectrum, dated)) if dated else _fit(spectrum, line))
+    while len(found) < _MOST_SEASONS and (new := _next_seasons(spectrum, calendar, found)):
+        found += new
         spectrum = spectrum.without(frequencies(found))
     return tuple(
         Season(season.period, 0) if is_stimulus(season, adjusters, screened, calendar) else season
-        for season in (_merged(found, spectrum.rows) if spectrum else ())
+        for season in _merged(found, spectrum.rows)
         if not is_in_design(season, adjusters[0], calendar)
     )
 
@@ -57,7 +62,7 @@ def shape_seasons(
         # Within part of a cycle, one harmonic bends as much as drift does.
         count = min(_GIVEN_HARMONICS, int(period / 2)) if period <= longest else 1
         if spectrum and spectrum.rows >= _FEWEST_CALENDAR_CYCLES * period:
-            count = max(count, _harmonics(spectrum, period))
+            count = max(count, _harmonics(spectrum, period)[0])
             spectrum = spectrum.without(frequencies([Season(period, count)]))
         seasons.append(Season(period, count))
     return tuple(seasons)
@@ -84,47 +89,60 @@ def _spectrum(adjusters: Sequence[Adjuster], screened: Sequence[Screened]) -> Sp
     return Spectrum(series, present, float(lengths @ lengths / lengths.sum()))
 
 
-def _next(spectrum: Spectrum, calendar: Sequence[float], found: list[Season]) -> Line | None:
-    """The line to take out next: the calendar's shortest, or else the slowest strong one."""
-    rows, taken = spectrum.rows, frequencies(found)
-    dated, others = [], []
-    for peak in spectrum.peaks(_EXPECTED_RATIO if calendar else _RATIO, _PEAKS_TESTED):
-        if period := _calendar_period(peak, calendar, rows):
-            line = spectrum.line(1 / period, 1 / period)
-            is_new = all(period != season.period for season in found)
-            if is_new and peak * rows > _FEWEST_CALENDAR_CYCLES and _is_there(spectrum, line):
-                dated.append(line)
-        elif peak * rows > _FEWEST_CYCLES and (np.abs(taken - peak) * rows > _SIDEBAND).all():
+def _next_seasons(
+    spectrum: Spectrum, calendar: Sequence[float], found: list[Season]
+) -> list[Season]:
+    """The calendar's shortest cycle, or else the slowest strong one, with any among its harmonics."""
+    taken = [season.period for season in found]
+    for period in sorted(set(calendar) - set(taken)):
+        if _expected_line(spectrum, period, _EXPECTED_RATIO):
+            return [Season(period, _harmonics(spectrum, period)[0])]
+    line = _strong_line(spectrum, frequencies(found))
+    if line is None and not calendar and not np.isclose(taken, _WEEK, 0.05).any():
+        line = _expected_line(spectrum, _WEEK, _UNDATED_WEEK_RATIO)
+    if line is None:
+        return []
+    period = _exact_period(spectrum, line)
+    count, towering = _harmonics(spectrum, period)
+    within = [period / harmonic for harmonic in towering[:1]]
+    return [Season(period, count), *(Season(own, _harmonics(spectrum, own)[0]) for own in within)]
+
+
+def _expected_line(spectrum: Spectrum, period: float, ratio: float) -> Line | None:
+    if spectrum.rows < _FEWEST_CALENDAR_CYCLES * period:
+        return None
+    line = spectrum.line(1 / period, 1 / period)
+    beside = spectrum.power_at(1 / period + np.array([-2, 2]) * _SAME_LINE / spectrum.rows)
+    return line if line.power > beside.max() and _is_there(spectrum, line, ratio) else None
+
+
+def _strong_line(spectrum: Spectrum, taken: np.ndarray) -> Line | None:
+    rows, lines = spectrum.rows, []
+    for peak in spectrum.peaks(_RATIO, _PEAKS_TESTED):
+        if peak * rows > _FEWEST_CYCLES and (np.abs(taken - peak) * rows > _SIDEBAND).all():
             line = spectrum.line(peak, peak)
             # Every frequency had its chance, and so had the points between them.
             if line.ratio > _RATIO and spectrum.is_clear(line, _LEVEL / rows):
-                others.append(line)
-    if dated:
-        return max(dated, key=lambda line: line.frequency)
+                lines.append(line)
     # A peaked cycle has harmonics as strong as itself, and they must not be taken first.
-    strong = [line for line in others if 3 * line.ratio > max(each.ratio for each in others)]
+    strong = [line for line in lines if 3 * line.ratio > max(each.ratio for each in lines)]
     return min(strong, key=lambda line: line.frequency, default=None)
 
 
-def _is_there(spectrum: Spectrum, expected: Line) -> bool:
-    return expected.ratio > _EXPECTED_RATIO and spectrum.is_clear(expected, _LEVEL)
+def _is_there(spectrum: Spectrum, expected: Line, ratio: float) -> bool:
+    return expected.ratio > ratio and spectrum.is_clear(expected, _LEVEL)
 
 
-def _calendar_period(frequency: float, calendar: Sequence[float], rows: float) -> float | None:
-    return next((each for each in calendar if abs(frequency - 1 / each) * rows < _SAME_LINE), None)
-
-
-def _fit(spectrum: Spectrum, line: Line) -> Season:
+def _exact_period(spectrum: Spectrum, line: Line) -> float:
     """The period that fits best, or a whole number of rows if that is within its error."""
     first = _best_frequency(spectrum, line.frequency, 1)
-    count = _harmonics(spectrum, 1 / first)
+    count = _harmonics(spectrum, 1 / first)[0]
     best = _best_frequency(spectrum, first, count) if count > 1 else first
     # The Cramér-Rao bound for the frequency of a sine in noise.
     error = np.sqrt(6 / (line.ratio * spectrum.independent_series(line))) / (2 * np.pi)
     whole = round(1 / best)
     allowed = _SAME_LINE if whole == 2 else min(3 * error, _SAME_LINE / count)
-    period = float(whole if abs(best - 1 / whole) * spectrum.rows < allowed else 1 / best)
-    return Season(period, _harmonics(spectrum, period))
+    return float(whole if abs(best - 1 / whole) * spectrum.rows < allowed else 1 / best)
 
 
 def _best_frequency(spectrum: Spectrum, near: float, harmonics: int) -> float:
@@ -136,21 +154,24 @@ def _best_frequency(spectrum: Spectrum, near: float, harmonics: int) -> float:
     ).x
 
 
-def _harmonics(spectrum: Spectrum, period: float) -> int:
-    """Count up until two in a row are absent, since a square wave lacks every other one."""
-    count, powers = 1, []
+def _harmonics(spectrum: Spectrum, period: float) -> tuple[int, list[int]]:
+    """How many it needs, and those that tower over the ones before, as a day does in a week."""
     rest = spectrum.without(np.array([1 / period]))
-    for harmonic in range(2, min(int(period / 2 + 1e-9), _MOST_HARMONICS) + 1):
-        if harmonic > count + 2:
+    count, powers, towering = 1, [], []
+    for harmonic in range(2, _most_harmonics(period) + 1):
+        if harmonic > count + _ABSENT_HARMONICS + 1:
             break
         line = rest.line(harmonic / period, 1 / period)
-        # Harmonics fade. One that towers over those before is a cycle of its own, such as a day.
-        if harmonic > _OVERTONES and line.power > 4 * max(powers[-2:]):
-            break
-        powers.append(line.power)
-        if _is_there(rest, line):
+        if _is_there(rest, line, _EXPECTED_RATIO):
             count = harmonic
-    return count
+            if harmonic > _OVERTONES and line.power > _TOWERING * max(powers[-4:]):
+                towering.append(harmonic)
+        powers.append(line.power)
+    return count, towering
+
+
+def _most_harmonics(period: float) -> int:
+    return min(int(period / 2 + 1e-9), _MOST_HARMONICS)
 
 
 def _merged(found: list[Season], rows: float) -> tuple[Season, ...]:
@@ -160,8 +181,9 @@ def _merged(found: list[Season], rows: float) -> tuple[Season, ...]:
         for k, (longer, own) in enumerate(kept):
             times = round(longer / period)
             is_harmonic = abs(times / longer - 1 / period) * rows < _SAME_LINE / 3
-            if is_harmonic and times <= _OVERTONES:
-                kept[k] = Season(longer, min(max(own, times * count), int(longer / 2 + 1e-9)))
+            # The faint last harmonics of a sharp cycle are found one by one.
+            if is_harmonic and (times <= _OVERTONES or 2 * _OVERTONES <= own < times < 2 * own):
+                kept[k] = Season(longer, min(max(own, times * count), _most_harmonics(longer)))
                 break
         else:
             kept.append(Season(period, count))

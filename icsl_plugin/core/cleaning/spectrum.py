@@ -21,6 +21,8 @@ _NEIGHBOURS = 8  # on each side, a step apart; a step is one cycle more in a who
 _NEAR = 2  # the neighbours that tell a line from the broad peak of a damped oscillation
 _POINTS_PER_STEP = 8
 _OFFSETS = np.r_[-_NEIGHBOURS:0, 1 : _NEIGHBOURS + 1]
+_SIDES = np.array([_OFFSETS < 0, _OFFSETS > 0])
+_GROUPS = np.vstack([_SIDES, _SIDES & (np.abs(_OFFSETS) <= _NEAR)])
 
 
 class Line(NamedTuple):
@@ -73,7 +75,7 @@ class Spectrum:
         power = 2 * fft.rfft(covariances, _POINTS_PER_STEP * length // 2).real - covariances[0]
         return np.maximum(power, 1e-6 * covariances[0] + 1e-30)
 
-    def _power_at(self, lines: np.ndarray) -> np.ndarray:
+    def power_at(self, lines: np.ndarray) -> np.ndarray:
         folded = np.abs(lines - np.round(lines))
         return self._power[np.round(folded * 2 * (len(self._power) - 1)).astype(int)]
 
@@ -82,8 +84,8 @@ class Spectrum:
         power = self._power
         tops = (power[1:] > power[:-1]) & (power[1:] >= np.append(power[2:], 0))
         lines = (1 + np.flatnonzero(tops)) / (2 * (len(power) - 1))
-        around = np.sort(self._power_at(lines[:, None] + _OFFSETS / self.rows), axis=1)
-        ratios = self._power_at(lines) / around[:, _NEIGHBOURS - 1]
+        around = np.sort(self.power_at(lines[:, None] + _OFFSETS / self.rows), axis=1)
+        ratios = self.power_at(lines) / around[:, _NEIGHBOURS - 1]
         best = np.argsort(-ratios)[:most]
         return lines[best[ratios[best] > ratio]]
 
@@ -92,10 +94,10 @@ class Spectrum:
         around = frequency + _OFFSETS / self.rows
         apart = np.abs(around - fundamental * np.round(around / fundamental)) * self.rows
         usable = (apart > 0.5) & (around > 0) & (around <= 0.5)
-        power, own = self._power_at(around), float(self._power_at(np.array(frequency)))
-        groups = [usable & each for each in (_OFFSETS < 0, _OFFSETS > 0, abs(_OFFSETS) <= _NEAR)]
+        power, own = self.power_at(around), float(self.power_at(np.array(frequency)))
+        groups = [each for each in usable & _GROUPS if each.any()]
         # The highest of these, so that the edge of a filter's band is no line.
-        level = max((power @ each / each.sum() for each in groups if each.any()), default=np.inf)
+        level = max((power @ each / each.sum() for each in groups), default=np.inf)
         return Line(frequency, own, own / level, around[usable])
 
     def is_clear(self, line: Line, level: float) -> bool:
