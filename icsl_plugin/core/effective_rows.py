@@ -49,7 +49,7 @@ def inflation(first: np.ndarray, second: np.ndarray, rows: np.ndarray) -> np.nda
     the variance Σ ρ_a(lag) ρ_b(lag) / rows (Bartlett). The sum runs over all lags, with no window
     and no model, so a spectrum may be mostly empty.
     """
-    varies = second.any(axis=2)
+    varies = np.asarray(second.any(axis=2))
     counted = varies[:, :, None] & varies[:, None] & ~np.eye(varies.shape[1], dtype=bool)
     pairs = np.maximum(counted.sum(axis=(1, 2)), 1)
     both = np.array([first, second])

@@ -145,7 +145,7 @@ def _counts_rows(column: pd.Series) -> bool:
     return column.is_monotonic_increasing or even_steps(pd.Index(np.sort(values))) is not None
 
 
-@np.errstate(over="ignore")  # values that large are refused later
+@np.errstate(over="ignore", invalid="ignore")  # values that large are refused later
 def mention_counters(population: Population, time: list[Hashable], report: Report) -> None:
     """Warn of counters among the variables. They stay, since one may be a dose."""
     names = population.variables

@@ -60,7 +60,7 @@ def test_a_cycle_makes_no_edges_and_costs_few_rows(period, square, own_phase):
     model = ICSL().fit(X)
     assert f"cycles of {period} rows" in words(model)
     assert errors(model) == 0
-    assert (180 < model.effective_rows_).all() and (model.effective_rows_ < 199).all()
+    assert (model.effective_rows_ > 180).all() and (model.effective_rows_ < 199).all()
     assert errors(ICSL(seasons=False).fit(X)) >= 1
 
 
@@ -142,6 +142,18 @@ def test_the_rhyming_task_is_fitted_as_if_no_season_had_been_looked_for(dropped)
     scans = [table.drop(columns=dropped) for table in datasets.fetch_fmri_rhyming().data.values()]
     default, plain = ICSL().fit(scans), ICSL(seasons=False).fit(scans)
     np.testing.assert_array_equal(default.adjacency_matrices_, plain.adjacency_matrices_)
+
+
+def test_one_subject_keeps_the_blocks_that_its_stimulus_column_shows():
+    scan = next(iter(datasets.fetch_fmri_rhyming().data.values()))
+    assert not len(found([scan.to_numpy()]))
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_season_that_raises_a_whole_chain_is_no_stimulus(seed):
+    noise = drives(seed=seed) + np.sin(2 * np.pi * np.arange(200) / 12)[:, None]
+    X = noise @ np.linalg.inv(np.eye(5) - 0.8 * np.eye(5, k=1))
+    assert found(X).tolist() == [[12, 1]]
 
 
 def test_a_marker_of_weekends_keeps_its_effect():

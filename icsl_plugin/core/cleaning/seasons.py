@@ -92,7 +92,7 @@ def _spectrum(adjusters: Sequence[Adjuster], screened: Sequence[Screened]) -> Sp
 def _next_seasons(
     spectrum: Spectrum, calendar: Sequence[float], found: list[Season]
 ) -> list[Season]:
-    """The calendar's shortest cycle, or else the slowest strong one, with any among its harmonics."""
+    """The calendar's shortest cycle, or the slowest strong one with any among its harmonics."""
     taken = [season.period for season in found]
     for period in sorted(set(calendar) - set(taken)):
         if _expected_line(spectrum, period, _EXPECTED_RATIO):
@@ -157,7 +157,8 @@ def _best_frequency(spectrum: Spectrum, near: float, harmonics: int) -> float:
 def _harmonics(spectrum: Spectrum, period: float) -> tuple[int, list[int]]:
     """How many it needs, and those that tower over the ones before, as a day does in a week."""
     rest = spectrum.without(np.array([1 / period]))
-    count, powers, towering = 1, [], []
+    count, towering = 1, []
+    powers: list[float] = []
     for harmonic in range(2, _most_harmonics(period) + 1):
         if harmonic > count + _ABSENT_HARMONICS + 1:
             break

@@ -41,7 +41,9 @@ class Graphs:
     # the variance that it leaves. It has the sign of the coefficient.
     gains: np.ndarray
     unexplained: np.ndarray  # (m, p) the residual variance, given the environment
-    further: np.ndarray  # (m, p) for a category, Σ log of that over its further contrasts
+    further: (
+        np.ndarray
+    )  # (m, p) for a category, Σ log of that over its further contrasts
     acts_on: np.ndarray  # (m, p) int8: for the target of an intervention, one of the three above
     environment: Environment | None = None
     levels: Levels | None = None
