@@ -17,13 +17,13 @@ from .waves import Season, frequencies, waves
 
 _EVERYDAY_PERIODS = (7, 365.25)  # in undated rows, these are far more often days than scans
 _IN_STEP = 0.5  # of the cycle's power, in the mean over individuals
-_SLIGHT = 0.03  # of a variable's own noise: so little of a cycle makes no edge
+_SLIGHT = 0.02  # of a variable's own noise: so little of a cycle makes no edge
 _PASSED_ON = 0.1  # the cycle that enters directly, as a share of all that the variables show
 _SMOOTH = 0.2  # scans follow the one before by more than this, once the cycle is out
 _RIDGE = 0.02
 _DESIGN_HARMONICS = 7  # of its blocks, that a stimulus column may leave unexplained
-_REPEATED = 0.01  # of a column's range
-_REPEATING_ROWS = 0.8  # the first block differs, once it is convolved
+_REPEATED = 0.015  # of a column's range
+_REPEATING_ROWS = 0.5  # convolving and filtering change the first and the last blocks
 _DESIGN_SHARE = 0.3  # of a stimulus column's variance at one frequency; on and off has 0.8
 
 
@@ -54,7 +54,7 @@ def is_stimulus(
         entries -= direct.var(axis=0, ddof=1).sum(axis=0) / len(direct)
     # The causes of a variable where it enters seem to get it too, but do not show it.
     entries = np.sort(np.minimum(entries, shared).clip(0))[::-1]
-    has_one_entry = entries[1:].max(initial=0) < min(_SLIGHT, entries[0] / 10)
+    has_one_entry = entries[1:].sum() < min(_SLIGHT, entries[0] / 10)
     has_few_entries = entries.sum() ** 2 < len(entries) / 2 * (entries @ entries)
     is_passed_on = has_few_entries and entries.sum() < _PASSED_ON * shared.sum()
     # A season that raises a whole chain can look passed on, so this needs rows like a scan's too.
