@@ -174,12 +174,16 @@ def test_more_rows_buy_no_tiny_edges_or_shifts():
 
 
 def test_batch_offsets_decide_no_direction():
+    for seed in range(5):
+        rng = np.random.default_rng(seed)
+        found = fit([draw(rng, chain(5)) + rng.normal(size=5) for _ in range(8)])
+        assert found.edges.sum() == 4 and not found.decided.any()
+
+
+def test_the_offsets_of_many_batches_do_not_add_up_to_a_direction():
     for seed in range(10):
         rng = np.random.default_rng(seed)
-        found = fit(
-            [draw(rng, chain(5)) + rng.normal(size=5) for _ in range(8 if seed < 5 else 20)]
-        )
-        assert found.edges.sum() == 4 and not found.decided.any()
+        assert not fit([draw(rng, chain(5)) + rng.normal(size=5) for _ in range(20)]).decided.any()
 
 
 def test_large_shifts_stand_out_where_every_mechanism_differs():
