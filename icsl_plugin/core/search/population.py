@@ -35,12 +35,20 @@ def are_alike(study: Study) -> bool:
     return bool(2 * between >= squares - len(strongest) * (1 / study.rows).sum())
 
 
-def population_graph(study: Study, score: Score) -> tuple[Graphs, SkewContrast]:
+def population_graph(
+    study: Study, score: Score, noise_is_known: bool = False
+) -> tuple[Graphs, SkewContrast]:
     """The graph, as that of one individual, and its pairs' contrasts under the skew."""
     repeats = _repeats(study)
     # Each member will fit a strength of its own, which chance alone improves by 1.
     stack = _Stack(study.count / repeats, score)
     graph, _ = stack.search(Graphs.empty(_stacked(study, repeats)), loosen=True)
+    # With clear rows, the individuals' sweeps will measure the noise.
+    share = study.rows.mean() / graph.study.rows[0]
+    clear = graph.parents.any() and share * graph.typical_evidence(graph.edges) > 2 * TUNING.faint
+    if clear and not noise_is_known:
+        stack.score = score.assuming_no_noise()
+        graph, _ = stack.search(graph, loosen=True)
     skew = SkewContrast.of(study, graph.same_row[0])
     if study.skew:
         skew = skew.assuming(study.skew, trusted=True)

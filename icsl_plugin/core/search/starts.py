@@ -28,7 +28,7 @@ def started(study: Study, depth: int = 0) -> Search:
         shared, skew = population_graph(study, score)
         score = replace(score, skew=skew)
         if study.options.share_structure and shared.parents.any():
-            starts.append(_from_population(study, shared, score))
+            starts.append(from_population(study, shared, score))
     if not (starts and rests_on_population(starts[0])):
         study.runtime.stage("separate graphs")
         starts += _separately(study, score, alike=bool(starts))
@@ -55,7 +55,7 @@ def _from_the_best(starts: list[Graphs], score: Score, depth: int) -> Search:
     return search
 
 
-def _from_population(study: Study, shared: Graphs, score: Score) -> Graphs:
+def from_population(study: Study, shared: Graphs, score: Score) -> Graphs:
     """Everyone starts with the population's graph, and departs from it."""
     graphs = Graphs.empty(study)
     graphs.orders[:], graphs.edges[:] = shared.orders, shared.edges & study.usable

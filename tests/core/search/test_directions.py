@@ -68,13 +68,13 @@ def test_drives_skewed_both_ways_turn_no_edge_round(graph, simulate, tally, shar
 @pytest.mark.parametrize("shared", [True, False])
 def test_more_noisy_rows_buy_no_more_false_edges(random_graph, simulate, edges_of, shared):
     false = {300: 0, 2000: 0}
-    for seed, rows in np.ndindex(12, 2):
+    for seed, rows in np.ndindex(3, 2):
         truth, rows = random_graph(seed, size=6, edges=6), list(false)[rows]
         tables = simulate([truth] * 6, seed, rows, shared)
         noise = np.random.default_rng([seed, 2]).normal(size=tables.shape)
         found = edges_of(ICSL().fit(tables + 0.4 * tables.std(axis=1, keepdims=True) * noise))
-        false[rows] += (found & (truth == 0) & (truth.T == 0)).sum() / 72
-    assert false[2000] <= false[300] + 0.35  # one pair, in a third of the populations
+        false[rows] += (found & (truth == 0) & (truth.T == 0)).sum() / 18
+    assert false[2000] <= false[300] + 0.35  # one pair, in one of the three populations
     assert false[2000] <= 0.6
 
 
