@@ -121,7 +121,7 @@ class ICSL(BaseEstimator):
     noise_variances_ : ndarray of shape (m, p), or None if unaligned
         Private noise variances, in units of the environment's variance.
     score_ : float or None
-        What the search minimised: -2 log likelihood plus penalties, on standardised data.
+        The score of the returned graphs: -2 log likelihood plus prices, on standardised data.
     converged_ : bool or None
         Whether the method stopped because nothing improved.
     effective_rows_ : ndarray of shape (m,), or None
@@ -301,7 +301,8 @@ class ICSL(BaseEstimator):
         Returns
         -------
         DataFrame
-            Which variable's mechanism differs in which individual, and how.
+            Which variable's mechanism differs in which individual, and how. The change
+            ``"activity"`` says that an intervention sets what its target does, and has no size.
         """
         return self._fitted.shifts()
 

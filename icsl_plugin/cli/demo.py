@@ -22,9 +22,13 @@ _INTRODUCTION = (
 _PAPERS_F1 = 0.70
 _CAVEAT = (
     "These data are hard. The rows are different cells, so there is no shared environment to "
-    "orient edges by, the drugs have side effects, and many published edges show only between "
-    "conditions. The source also has a defect: the columns raf and mek are the same, row for row, "
-    "in the conditions aktinhib and ly. They are fitted as published."
+    "orient edges by, and the drugs have side effects. An undecided direction is little better "
+    "than a guess. The source also has a defect: the columns raf and mek are the same, row for "
+    "row, in the conditions aktinhib and ly. They are fitted as published."
+)
+_ONLY_BY_DRUGS = (
+    "The edges with a strength near zero do not show within a condition. A drug that sets the "
+    "cause's activity moves the effect, which a side effect would do too, so they stay undecided."
 )
 
 
@@ -48,16 +52,19 @@ def run(args: argparse.Namespace) -> int:
         consensus = model.consensus()
     print(model.summary(), end="\n\n")
 
-    print("Each condition's graph (-?> marks an edge that the data leave undecided):")
+    if (model.shifts()["change"] == "activity").any():
+        print(textwrap.fill(_ONLY_BY_DRUGS, _WIDTH), end="\n\n")
+
+    print("How each condition's graph differs from the consensus:")
     for condition in model.individuals_:
-        arrows = ", ".join(_arrows(model[condition])) or "no edges"
-        print(textwrap.fill(f"  {condition:<9} {arrows}", _WIDTH, subsequent_indent=" " * 12))
+        _print_row(condition, _differences(model[condition], consensus))
 
     truth = sachs.truth
     assert truth is not None
     print(f"\nThe consensus against the published network of {truth.to_numpy().sum()} edges:")
+    print("(-?> marks a direction that the data leave undecided)")
     for verdict, arrows in _verdicts(consensus, truth).items():
-        print(textwrap.fill(f"  {verdict:<9} {arrows}", _WIDTH, subsequent_indent=" " * 12))
+        _print_row(verdict, arrows)
     for kind, skeleton in (("directed", False), ("skeleton", True)):
         print(
             f"  {kind:<9} precision {metrics.precision(truth, consensus, skeleton=skeleton):.2f}, "
@@ -79,16 +86,34 @@ def _against_the_paper(f1: float) -> str:
     )
 
 
-def _arrows(graph: Graph) -> list[str]:
-    return [
-        f"{edge.cause}{'-?>' if edge.undecided else '->'}{edge.effect}"
+def _print_row(name: object, text: str) -> None:
+    print(textwrap.fill(f"  {name!s:<9} {text}", _WIDTH, subsequent_indent=" " * 12))
+
+
+def _arrows(graph: Graph) -> dict[tuple[str, str], str]:
+    return {
+        (edge.cause, edge.effect): f"{edge.cause}{'-?>' if edge.undecided else '->'}{edge.effect}"
         for edge in graph.edges().itertuples()
-    ]
+    }
+
+
+def _differences(graph: Graph, consensus: Graph) -> str:
+    own, usual = _arrows(graph), _arrows(consensus)
+    lists = {
+        "also": [arrow for edge, arrow in own.items() if edge not in usual],
+        "lacks": [arrow for edge, arrow in usual.items() if edge not in own],
+    }
+    said = [f"{word} {', '.join(arrows)}" for word, arrows in lists.items() if arrows]
+    return "; ".join(said) or "the same"
 
 
 def _verdicts(graph: Graph, truth: pd.DataFrame) -> dict[str, str]:
     groups: dict[str, list[str]] = {"correct": [], "reversed": [], "extra": []}
-    for edge, arrow in zip(graph.edges().itertuples(), _arrows(graph), strict=True):
-        forward, backward = truth.loc[edge.effect, edge.cause], truth.loc[edge.cause, edge.effect]
-        groups["correct" if forward else "reversed" if backward else "extra"].append(arrow)
-    return {verdict: ", ".join(arrows) or "none" for verdict, arrows in groups.items()}
+    decided = dict.fromkeys(groups, 0)
+    for (cause, effect), arrow in _arrows(graph).items():
+        forward, backward = truth.loc[effect, cause], truth.loc[cause, effect]
+        verdict = "correct" if forward else "reversed" if backward else "extra"
+        groups[verdict].append(arrow)
+        decided[verdict] += "-?>" not in arrow
+    listed = {verdict: ", ".join(arrows) or "none" for verdict, arrows in groups.items()}
+    return listed | {"decided": ", ".join(f"{count} {name}" for name, count in decided.items())}

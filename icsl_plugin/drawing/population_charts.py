@@ -129,6 +129,9 @@ def shifts_chart(fit: Fitted, shifts: np.ndarray) -> Chart:
     for k, (part, marker, colour) in enumerate(zip(SHIFTS, "os^", colours, strict=True)):
         y, x = np.nonzero(shifts[:, shown, k])
         marks.append(Dots(x + 0.28 * (k - 1), y, colour, 3.4, marker, label=part))
+    if fit.estimate.activities is not None and fit.estimate.activities.any():
+        y, x = np.nonzero(fit.estimate.activities[:, shown])
+        marks.append(Dots(x + 0.0, y - 0.3, palette.REVERSED, 3.4, "<", label="activity"))
     return Chart(
         "shifts",
         "Mechanisms that differ",

@@ -213,6 +213,10 @@ def test_the_demo_prints_the_graphs_and_their_true_score(capsys):
     assert all(f"  {condition} " in printed for condition in sachs.data)
     assert f"F1 {metrics.f1(sachs.truth, model.consensus()):.2f}" in printed
     assert f"F1 {metrics.f1(sachs.truth, model.consensus(), skeleton=True):.2f}" in printed
+    firm = model.consensus().edges().query("~undecided")
+    correct = sum(sachs.truth.loc[edge.effect, edge.cause] != 0 for edge in firm.itertuples())
+    assert f"decided   {correct} correct" in printed
+    assert "sets its target's activity" in " ".join(printed.split())
     reached = metrics.f1(sachs.truth, model.consensus()) >= 0.7
     assert ("reaches it" in printed, "does not reach it" in printed) == (reached, not reached)
     assert "raf and mek are the same, row for row, in the conditions aktinhib and ly" in " ".join(

@@ -214,8 +214,8 @@ def test_foreign_files_are_named_as_such(tmp_path):
 
 
 def test_a_newer_file_asks_for_an_upgrade(saved):
-    rewrite(saved, "model.json", lambda text: json.dumps(json.loads(text) | {"version": 3}))
-    with pytest.raises(ModelFileError, match="version 3.*Upgrade"):
+    rewrite(saved, "model.json", lambda text: json.dumps(json.loads(text) | {"version": 4}))
+    with pytest.raises(ModelFileError, match="version 4.*Upgrade"):
         load(saved)
 
 

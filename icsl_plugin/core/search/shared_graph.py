@@ -93,7 +93,7 @@ def as_state(study: Study, score: Score, acts_on: np.ndarray, found: Found) -> S
 
 
 def _as_levels(graphs: Graphs, score: Score, shared: np.ndarray) -> Levels:
-    """The score counts each condition's own fit. The group's charge is what sharing adds to that."""
+    """The score counts each condition's own fit, and the group's charge is what sharing adds."""
     study, conditions, variables = graphs.study, score.conditions, np.arange(len(shared))
     assert conditions is not None
     own_parents = graphs.parents & shared
