@@ -59,8 +59,9 @@ class ICSL(BaseEstimator):
         environment. ``"auto"`` tests that.
     lags : int, default=0
         How many earlier rows of the same individual may act as causes.
-    missing : {"raise", "drop"}, default="raise"
-        Whether a missing value is an error, or has its row left out.
+    missing : {"raise", "drop", "use"}, default="raise"
+        Whether a missing value is an error, has its row left out, or leaves the rest of its row
+        in use. "use" assumes that values are missing at random, given those that were seen.
     random_state : int, RandomState or None, default=0
         Seeds `bootstrap` and permutation tests. The fit itself draws nothing at random.
     n_jobs : int, optional

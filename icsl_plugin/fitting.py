@@ -25,7 +25,7 @@ from .results.fit import Fit
 
 _CHOICES = {
     "method": tuple(METHODS),
-    "missing": ("raise", "drop"),
+    "missing": ("raise", "drop", "use"),
     "artefacts": ("auto", "drop", "keep"),
     "constant": ("raise", "skip"),
     "skew": ("auto", "positive", "negative"),
@@ -63,6 +63,11 @@ class Settings:
             raise ICSLError(
                 f"method={self.method!r} fits acyclic graphs only. For feedback=True, use "
                 f"method={DEFAULT_METHOD!r}."
+            )
+        if self.missing == "use" and not METHODS[self.method].fits_departures:
+            raise ICSLError(
+                f"method={self.method!r} needs complete rows. Pass missing='drop' or, for "
+                f"missing='use', method={DEFAULT_METHOD!r}."
             )
 
     @property
@@ -204,6 +209,7 @@ def solve(population: Population, settings: Settings) -> Fit:
         calendar=calendar_periods(population),
         regimes=bool(settings.regimes),
         curves=bool(settings.curves),
+        incomplete_rows=settings.missing == "use",
     )
     estimate = estimate_graphs(
         population.recordings, options, n_jobs=settings.threads, progress=settings.progress

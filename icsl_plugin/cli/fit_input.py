@@ -31,6 +31,7 @@ def read_input(args: argparse.Namespace) -> dict[str, Any]:
         exclude=args.exclude or (),
         transpose=args.transpose is not None and (tuple(args.transpose) or True),
         columns=args.columns,
+        na_values=args.na_values,
     )
     confounds = args.confounds
     if args.confound_files:
@@ -51,6 +52,7 @@ def describe_input(args: argparse.Namespace) -> str:
         "transpose": True if args.transpose == [] else args.transpose,
         "encoding": None if args.encoding == "utf-8" else args.encoding,
         "decimal": args.decimal,
+        "na_values": args.na_values,
     }
     words = _files(args.paths)
     if given := [flag(name, value) for name, value in options.items() if value]:

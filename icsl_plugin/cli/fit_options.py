@@ -91,6 +91,7 @@ def _add_reading_options(add: Callable[..., object]) -> None:
         metavar="AXIS",
         help="the variables are in the rows; or a 3-D array's axes of individuals, rows, variables",
     )
+    add("--na-values", **_NAMES, metavar="CODE", help="numbers or words that mean 'missing'")
     add("--encoding", default="utf-8", help="of text files (default: utf-8)")
     add("--decimal", choices=[".", ","], metavar="MARK", help="'.' or ',' if 1,234 is ambiguous")
 
@@ -139,9 +140,9 @@ def _add_model_options(add: Callable[..., object]) -> None:
     add("--lags", type=_from(0), default=0, metavar="K", help="earlier rows that may be causes")
     add(
         "--missing",
-        choices=["raise", "drop"],
+        choices=["raise", "drop", "use"],
         default="raise",
-        help="stop at a missing value (default), or leave its row out",
+        help="stop at a missing value (default), leave its row out, or use the rest of it",
     )
     add(
         "--constant",

@@ -13,6 +13,8 @@ from ..errors import DataError, ICSLWarning
 from .alignment import Alignment, measure_alignment
 from .cleaning import Cleaned, clean
 from .effective_rows import row_worth
+from .holes.completion import complete
+from .holes.information import typical_share, with_wider_errors
 from .methods import METHODS
 from .model.categories import with_categories
 from .model.design import Design, canonical_orders, common_columns, make_design
@@ -39,8 +41,9 @@ def estimate_graphs(
     method, variables = METHODS[options.method], recordings[0].values.shape[1]
     with running(n_jobs, progress, variables * (options.lags + 1) > _LARGE) as runtime:
         cleaned = clean(recordings, options, runtime)
-        tables = zip(cleaned.tables, cleaned.breaks, strict=True)
-        designs = runtime.map(lambda each: make_design(each[0], options.lags, each[1]), tables)
+        completed = complete(cleaned.tables, recordings, options, rows)
+        tables = zip(completed.tables, cleaned.breaks, completed.filled, strict=True)
+        designs = runtime.map(lambda each: make_design(each[0], options.lags, *each[1:]), tables)
         pairable = len(designs) > 1 and len({len(design.present) for design in designs}) == 1
         common = common_columns(designs, variables) if pairable else np.zeros(variables, bool)
         people, columns = canonical_orders(designs, variables)
@@ -51,6 +54,7 @@ def estimate_graphs(
             worth *= row_worth(designs, common, runtime)
         if rows is not None:
             designs = [each.restricted(rows[i]) for each, i in zip(designs, people, strict=True)]
+        worth *= [typical_share(design, variables) for design in designs]
 
         alignment = None
         pairable = pairable and cleaned.in_time_order
@@ -91,8 +95,9 @@ def estimate_graphs(
         del designs  # the study has its own copy
         if levels.any():
             study = with_categories(study, levels[columns])
-        solution = method.solve(study)
-    return _in_users_terms(solution, study, people, columns, cleaned, alignment)
+        solution = with_wider_errors(method.solve(study), study)
+    estimate = _in_users_terms(solution, study, people, columns, cleaned, alignment)
+    return replace(estimate, fills=completed.fills)
 
 
 def _warn_if_misaligned(options: Options, alignment: Alignment | None, aligned: bool) -> None:
@@ -158,7 +163,7 @@ def _in_users_terms(
         orders=columns[solution.orders][who],
         lagged=strengths[:, 1:],
         lagged_errors=errors[:, 1:],
-        rows_used=study.used.astype(int)[who],
+        rows_used=study.rows_seen[who],
         common_columns=study.common[which],
         aligned=solution.environment is not None,
         alignment_p_value=alignment.p_value if alignment else None,

@@ -29,6 +29,7 @@ class Recording:
     skipped: np.ndarray | None = None  # (p,) bool: columns left out; they hold a constant
     targets: np.ndarray | None = None  # (p,) bool: acted on. None: no experiment was declared
     levels: np.ndarray | None = None  # (p,) int: a category's, with codes from 0; 0 for a number
+    holes: np.ndarray | None = None  # (rows, p) bool: not seen; `values` has placeholders there
 
 
 @dataclass(frozen=True)
@@ -49,6 +50,7 @@ class Options:
     calendar: tuple[float, ...] | None = None  # a day, week and year in rows; None: no stamps
     regimes: bool = True  # whether a mechanism may change within a recording
     curves: bool = True  # whether an edge may bend
+    incomplete_rows: bool = False  # whether they are completed, and count for what they hold
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,6 +80,7 @@ class Estimate:
     effective_rows: np.ndarray | None = None  # (m,) independent rows that would tell as much
     artefacts: np.ndarray | None = None  # (k, 4) int: individual, row, worst column, ARTEFACTS
     artefact_sizes: np.ndarray | None = None  # (k,) that column's value in robust deviations
+    fills: np.ndarray | None = None  # as in `Completed`: what stood in the holes
     trend_degrees: np.ndarray | None = None  # (m,) int: the polynomial taken out; 0 for none
     seasons: np.ndarray | None = None  # (k, 2) the period in rows and the harmonics taken out
     sorted_by: np.ndarray | None = None  # (p,) bool: the columns that give the rows their order

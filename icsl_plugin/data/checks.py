@@ -154,6 +154,7 @@ def _check_columns(
     report: Report,
 ) -> Population:
     shape, recordings = (len(population.tables), len(population.variables)), population.recordings
+    tables = [recording.values for recording in recordings]
     large, small, flat, explained, copied = np.zeros((5, *shape), dtype=bool)
     empty, targets = (
         np.zeros(shape, dtype=bool) if each is None else each
@@ -161,10 +162,10 @@ def _check_columns(
     )
     collinear: dict[int, list[np.ndarray]] = {}
     alike: dict[int, list[np.ndarray]] = {}
-    for members, stack in stacks(population.tables, usable):
+    for members, stack in stacks(tables, usable):
         large[members], flat[members], small[members] = _ranges_at_fault(stack)
         for lag in range(1, settings.lags + 1):
-            earlier = np.array([population.tables[i][usable[i] - lag].T for i in members])
+            earlier = np.array([tables[i][usable[i] - lag].T for i in members])
             for marked, found in zip((large, flat, small), _ranges_at_fault(earlier), strict=True):
                 marked[members] |= found
         sound = ~large[members].any(axis=1)
@@ -176,20 +177,31 @@ def _check_columns(
                 explained[i] = ~flat[i] & (np.ptp(values, axis=0) <= COLLINEAR * before)
                 stack[k], spare[k] = values.T, spare[k] - spent
         judged = ~(flat[members] | small[members] | explained[members]) & sound[:, None]
-        correlations = correlations_of(stack, judged)
+        correlations, compared = correlations_of(stack, judged), list(stack)
+        for k, i in enumerate(members):
+            if (holes := recordings[i].holes) is not None and sound[k]:
+                # Placeholders would hide a copy, so only whole rows are compared.
+                whole = usable[i][~holes[usable[i]].any(axis=1)]
+                if _spare_rows(recordings[i], whole) >= shape[1] + limits.MIN_ROWS:
+                    values, spent = _adjusted(recordings[i], whole)
+                    compared[k], spare[k] = values.T, len(whole) - spent
+                    judged[k] &= np.ptp(values, axis=0) > 0
+                    correlations[k] = correlations_of(values.T[None], judged[k][None])[0]
         for k, i in enumerate([] if have_full_rank(correlations) else members):
-            series, paper = stack[k, judged[k]], settings.needs_paired_rows
+            series, paper = compared[k][judged[k]], settings.needs_paired_rows
             if len(series) and (sets := collinear_sets(correlations[k], series, spare[k], paper)):
                 collinear[i], copied[i, [columns[-1] for columns in sets]] = sets, True
         for k, first, second in near_copies(correlations, ~copied[members]):
             alike.setdefault(members[k], []).append(np.array([first, second]))
     clamped = flat & targets & ~empty
-    flat &= ~clamped & ~empty
+    scarce = np.array(list(map(_is_scarce, recordings, usable)), dtype=bool).reshape(shape) & ~empty
+    flat &= ~clamped & ~empty & ~scarce
     advice = _ALONE_ADVICE if population.is_single else SKIP_ADVICE
     rescale = "Rescale the column, which changes no edge."
     for marked, fault in (
         (large, f"is too large to compute with: the limit is {limits.LARGEST_VALUE:g}. {rescale}"),
         (small, f"is too small: its range is below {limits.SMALLEST_SPREAD:g}. {rescale}"),
+        (scarce & (not skip), f"has fewer than {limits.MIN_ROWS} values. {advice}"),
         (flat & (not skip), f"is constant in the rows that can be used. {advice}"),
         (
             explained & (not skip),
@@ -200,7 +212,7 @@ def _check_columns(
             report.problems.append(f"C{by_column(marked, population)[1:]} {fault}")
     if collinear and not skip:
         report.problems.append(describe_collinear(collinear, population, settings))
-    skipped = empty | flat | explained | copied
+    skipped = empty | scarce | flat | explained | copied
     if not METHODS[settings.method].fits_departures:
         for marked, kind in ((skipped & skip, "skip"), (clamped, "fit a target that is clamped:")):
             if marked.any():
@@ -210,7 +222,7 @@ def _check_columns(
                     f'individual, or pass method="{DEFAULT_METHOD}".'
                 )
     varying = ~(skipped | clamped | small)
-    if not large.any() and (twins := find_twins(population.tables, usable, varying)):
+    if not large.any() and (twins := find_twins(tables, usable, varying)):
         pairs = (" and ".join(quoted(population.individuals[k]) for k in pair) for pair in twins)
         report.problems.append(
             f"Individuals {listing(pairs, _ALL, str)} have identical data, so one was entered "
@@ -219,6 +231,13 @@ def _check_columns(
     if alike and not report.problems:
         report.caution(describe_near_copies(alike, population))
     return _skipping(population, skipped, report) if skip else population
+
+
+def _is_scarce(recording: Recording, rows: np.ndarray) -> np.ndarray:
+    """(p,) the columns that too few of these rows saw."""
+    if recording.holes is None:
+        return np.zeros(recording.values.shape[1], dtype=bool)
+    return (~recording.holes[rows]).sum(axis=0) < limits.MIN_ROWS
 
 
 def _ranges_at_fault(stack: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -233,7 +252,7 @@ def _skipping(population: Population, skipped: np.ndarray, report: Report) -> Po
     if not skipped.any():
         return replace(population, skipped=None)
     tables = tuple(
-        np.where(own & ~np.isnan(table), 0.0, table)
+        np.where(own & ~np.isnan(table).all(axis=1, keepdims=True), 0.0, table)
         for table, own in zip(population.tables, skipped, strict=True)
     )
     population = replace(population, tables=tables, skipped=skipped)

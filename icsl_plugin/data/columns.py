@@ -24,8 +24,14 @@ _RESTACK = (
 )
 
 
-def match_columns(frames: Frames, lags: int, report: Report) -> tuple[Frames, list[str], bool]:
-    """The tables with their columns in one order, the variables, and whether any had names."""
+def match_columns(
+    frames: Frames, lags: int, report: Report, skip: bool = False
+) -> tuple[Frames, list[str], bool]:
+    """The tables with their columns in one order, the variables, and whether any had names.
+
+    With `skip`, a table may lack named columns, and gets empty ones in their place.
+    """
+    frames = _with_all_columns(frames) if skip else frames
     limits.check_variables(max(frame.shape[1] for frame in frames.values()))
     _refuse_one_transposed(frames)
     columns = {label: tuple(frame.columns.tolist()) for label, frame in frames.items()}
@@ -58,6 +64,20 @@ def match_columns(frames: Frames, lags: int, report: Report) -> tuple[Frames, li
     return frames | moved, variables, bool(headers)
 
 
+def _with_all_columns(frames: Frames) -> Frames:
+    named = {label: own for label, own in frames.items() if not is_numbered(tuple(own.columns))}
+    spellings: dict[str, Hashable] = {}
+    for header in dict.fromkeys(tuple(frame.columns) for frame in named.values()):
+        spellings |= {name_key(name): name for name in header if name_key(name) not in spellings}
+    limits.check_variables(len(spellings))
+    for label, frame in named.items():
+        own = set(map(name_key, frame.columns))
+        if lacking := [name for key, name in spellings.items() if key not in own]:
+            empty = pd.DataFrame(np.nan, frame.index, lacking)
+            named[label] = pd.concat([frame, empty], axis=1)
+    return frames | named
+
+
 def _match_headers(
     headers: dict[Hashable, tuple[Hashable, ...]], report: Report
 ) -> tuple[list[str], dict[Hashable, list[int]]]:
@@ -83,7 +103,8 @@ def _match_headers(
             faults += [f"also has {listing(adds)}"] * bool(adds)
             report.problems.append(
                 f"{who} has other columns than {quoted(model)}: it {' and '.join(faults)}. "
-                "Give everyone the same columns."
+                'Give everyone the same columns, or pass constant="skip" to fit each individual '
+                "on the columns that it has."
             )
     report.refuse()
     order = keys[next(iter(headers.values()))]

@@ -18,6 +18,7 @@ from .formats import Sheets, read_sheets
 from .forms import Frames, by_owner, require_someone, split_long_tables
 from .ids import notice_long_table
 from .layout import NoTableError
+from .na_values import Codes
 from .names import as_list, listing, name_key, quoted
 from .notes import Report, caution
 from .paths import PathLike, find_files
@@ -39,6 +40,7 @@ def read_population(
     runs: bool | str | None = None,
     transpose: bool | Sequence[int] = False,
     columns: Sequence[str] | None = None,
+    na_values: Any = None,
 ) -> dict[Hashable, Any]:
     """Read one file or sheet per individual, or one long table, for `ICSL.fit`.
 
@@ -69,6 +71,9 @@ def read_population(
         individuals, rows and variables: ``(2, 0, 1)`` for (time, regions, subjects).
     columns : sequence of str, optional
         The names of the columns, for files without a header.
+    na_values : scalar, list or dict, optional
+        Further numbers or words that mean a missing value, such as ``[-99, "refused"]``. As in
+        pandas, a dict gives each column its own. The individual, run and time columns keep theirs.
 
     Returns
     -------
@@ -91,8 +96,10 @@ def read_population(
     keys = [*as_list(individual), *as_list(run_column), *times]
     turn, excluded = bool(transpose) and not axes, as_list(exclude)
     reading = Reading(individual, keys, excluded, encoding, decimal, as_list(columns), turn, axes)
+    reading = replace(reading, codes=Codes.of(na_values, keys))
     files = find_files(paths_or_folder)
     sheets, outsiders = _read_alike(files, reading)
+    reading.codes.require_columns([name for own in sheets.values() for name in own.frame.columns])
 
     frames: Frames = {label: _with_default_names(sheet.frame) for label, sheet in sheets.items()}
     if individual is not None:

@@ -226,8 +226,8 @@ def without_sort_keys(population: Population) -> Population:
 
     A counter has a telling name, or moves in equal steps and never stands still.
     """
-    (table,) = population.tables
-    steps = np.diff(table[~np.isnan(table[:, 0])] / 2, axis=0)  # halves cannot overflow
+    (table,), values = population.tables, population.recordings[0].values
+    steps = np.diff(values[~np.isnan(values[:, 0])] / 2, axis=0)  # halves cannot overflow
     if not len(steps):
         return population
     is_sorted = (steps >= 0).all(axis=0) | (steps <= 0).all(axis=0)

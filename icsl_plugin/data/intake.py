@@ -13,6 +13,7 @@ from ..core.methods import DEFAULT_METHOD
 from ..errors import DataError
 from . import limits
 from .checks import SKIP_ADVICE, by_column, check_population
+from .codes import mention_codes
 from .columns import as_numbers, match_columns, mention_axes
 from .confounds import as_confounds, confound_names, match_confounds, take_confounds
 from .forms import (
@@ -25,7 +26,7 @@ from .forms import (
     take_labels,
 )
 from .ids import notice_long_table, without_sort_keys
-from .missing import blank_incomplete_rows
+from .missing import blank_incomplete_rows, with_common_values
 from .names import as_list, find_variable, listing, name_key
 from .notes import Report
 from .pairing import pair_rows
@@ -86,7 +87,7 @@ def as_population(
 
     has_runs = runs is not None or isinstance(next(iter(frames)), Run)
     frames, indexes = _index_rows(frames, runs, list(keys.values())[runs is not None :], report)
-    frames, variables, named = match_columns(frames, lags, report)
+    frames, variables, named = match_columns(frames, lags, report, constant == "skip")
     if isinstance(X, np.ndarray) and X.ndim == 3:
         mention_axes(X, report)
     owned = by_owner(as_numbers(frames, report, variables))
@@ -105,6 +106,7 @@ def as_population(
         own = source.population
         if (own := without_sort_keys(own) if own.is_single else own).variables:
             mention_counters(own, time, report)
+        mention_codes(source.population, report)
     source = replace(source, population=replace(source.population, notes=tuple(report.notes)))
     return _settle(source, settings, report, to_fit)
 
@@ -142,13 +144,15 @@ def _settle(
     own, skip = source.population, source.constant == "skip"
     limits.check_matrices(len(own.tables), len(own.variables), settings.lags)
     report.notes = list(own.notes)
-    if own.skipped is not None and not skip:
+    if own.skipped is not None and not skip and (to_fit or source.missing != "use"):
         where = by_column(own.skipped, own)
         report.problems.append(f"There are only missing values in {where}. {SKIP_ADVICE}")
     population = pair_rows(source, settings, report)
     if not to_fit:
         report.refuse()
         return population
+    if source.missing == "use":
+        population = with_common_values(population)
     population = check_population(population, settings, skip, report)
     kept = source if skip or source.moments is not None else None
     return replace(population, notes=tuple(dict.fromkeys(report.notes)), source=kept)

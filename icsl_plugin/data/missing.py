@@ -1,4 +1,4 @@
-"""Find missing and infinite values, and blank the rows that hold them."""
+"""Find missing and infinite values, and blank the rows that cannot be used."""
 
 from __future__ import annotations
 
@@ -11,8 +11,10 @@ import pandas as pd
 from . import limits
 from .names import listing, quoted
 from .notes import Report
-from .population import Source
+from .population import Population, Source
 from .stamps import is_default_index
+
+_MUCH = 0.1  # share of the rows whose loss is worth a word of advice
 
 
 def blank_incomplete_rows(
@@ -27,15 +29,17 @@ def blank_incomplete_rows(
     empty = np.zeros((len(labels), len(variables)), dtype=bool)
     infinite: dict[int, str] = {}
     absent: dict[int, str] = {}
-    cells = rows = 0
+    cells = rows = partial = answered = 0
     for i, (table, index) in enumerate(zip(population.tables, indexes, strict=True)):
         if confounds is None and np.isfinite(table).all():
+            answered += len(table)
             continue
         # Under "skip", an item that someone hardly ever answered must not cost all their rows.
         counts = (~np.isnan(table)).sum(axis=0)
         scarce = source.constant == "skip" and counts.max() >= limits.MIN_ROWS
         empty[i] = counts < (limits.MIN_ROWS if scarce else 1)
         unanswered = np.isnan(table).all(axis=1)
+        answered += (~unanswered).sum()
         table[np.ix_(~unanswered, empty[i])] = 0
         values = table if confounds is None else np.hstack([table, confounds[i]])
         if (finite := np.isfinite(values)).all():
@@ -46,8 +50,14 @@ def blank_incomplete_rows(
                 row, column = np.argwhere(marked)[0]
                 found[i] = f"column {quoted(names[column])}, {_place(index, row)}"
         cells += np.isnan(values).sum()
-        rows += (~finite.all(axis=1)).sum()
-        table[~finite.all(axis=1)] = np.nan
+        lost = ~finite.all(axis=1)
+        # A row cannot be adjusted for confounds that it lacks.
+        usable = lost & ~unanswered & finite[:, len(variables) :].all(axis=1)
+        partial += usable.sum()
+        if source.missing == "use":
+            lost &= ~usable
+        rows += lost.sum()
+        table[lost | np.isinf(values).any(axis=1)] = np.nan
 
     def first_of(found: dict[int, str], kind: str) -> str:
         first, *others = found
@@ -63,15 +73,49 @@ def blank_incomplete_rows(
     if absent and source.missing == "raise":
         report.problems.append(
             f"{first_of(absent, 'a missing')}; there are {cells} in all. "
-            'Pass missing="drop" to leave such rows out.'
+            'Pass missing="drop" to leave such rows out'
+            + (f", or {_use_advice(partial, answered)}" if partial else ".")
         )
-    elif absent:
+    elif rows:
         affected = "" if population.is_single else f", in {listing(labels[i] for i in absent)}"
         report.notes.append(f"Rows left out for missing values: {rows}{affected}.")
+        if source.missing == "drop" and partial > _MUCH * answered:
+            report.notes[-1] += f" Consider {_use_advice(partial, answered)}"
+    if partial and source.missing == "use":
+        report.notes.append(
+            f"Incomplete rows that count for what they hold: {partial}. Their values are taken "
+            "to be missing at random."
+        )
     if confounds is not None:
         known = tuple(np.where(np.isfinite(own), own, 0.0) for own in confounds)
         population = replace(population, confounds=known)
     return replace(source, population=replace(population, skipped=empty if empty.any() else None))
+
+
+def _use_advice(partial: int, answered: int) -> str:
+    share = f"{partial / answered:.0%} of the rows" if partial > _MUCH * answered else "they"
+    return f'missing="use" to keep the values that {share} still hold.'
+
+
+def with_common_values(population: Population) -> Population:
+    """A column that is the same in everyone, such as a stimulus, is known if anybody has it.
+
+    Where nobody has, the row is left out: separate guesses would make the column differ.
+    """
+    if population.is_single or not population.equal_lengths:
+        return population
+    if all(recording.holes is None for recording in population.recordings):
+        return population
+    tables = np.array(population.tables)
+    highest, lowest = np.fmax.reduce(tables), np.fmin.reduce(tables)
+    compared = (~np.isnan(tables)).sum(axis=0) > 1
+    common = ~(highest > lowest).any(axis=0) & (2 * compared.sum(axis=0) > len(compared))
+    if not common.any():
+        return population
+    blank = np.isnan(tables).all(axis=2) | np.isnan(highest[:, common]).any(axis=1)
+    tables[:, :, common] = highest[:, common]
+    tables[blank] = np.nan
+    return replace(population, tables=tuple(tables))
 
 
 def _place(index: pd.Index, row: int) -> str:

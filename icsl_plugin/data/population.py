@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..core.holes.placeholders import with_placeholders
 from ..core.methods import METHODS
 from ..core.types import Recording
 from .stamps import is_row_numbering
@@ -19,7 +20,8 @@ class Population:
     """Private float64 copies of each individual's table, with their labels.
 
     A row left out under ``missing="drop"`` stays in place as a row of NaN, so that later
-    rows keep their moment and no lag is taken across it.
+    rows keep their moment and no lag is taken across it. Under ``missing="use"``, single values
+    may be NaN too.
     """
 
     tables: tuple[np.ndarray, ...]  # each (rows, variables)
@@ -42,7 +44,7 @@ class Population:
         """The input of the core."""
         known = (self.breaks, self.runs, self.confounds, self.skipped, self.targets)
         return [
-            Recording(table, *(None if each is None else each[i] for each in known))
+            with_placeholders(Recording(table, *(None if own is None else own[i] for own in known)))
             for i, table in enumerate(self.tables)
         ]
 

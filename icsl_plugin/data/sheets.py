@@ -12,6 +12,7 @@ import pandas as pd
 from ..errors import DataError
 from .cells import Cells, is_number, read_numbers
 from .layout import Layout, NoTableError, commonest, lengths_of, turned
+from .na_values import NO_CODES, Codes
 from .names import is_numbered, is_unnamed, listing, name_key, positions_of, quoted
 from .time_columns import whole_if_so
 
@@ -30,6 +31,7 @@ class Reading:
     axes: Sequence[int]  # of a 3-D array: its individuals, rows and variables
     first_row_is_header: bool = False
     margins: frozenset[int] = frozenset()  # columns that are empty in every table with no header
+    codes: Codes = NO_CODES
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,12 +50,13 @@ def sheet_from_frame(frame: pd.DataFrame, where: str, reading: Reading) -> Sheet
     """For formats that know their own types."""
     frame = frame.T if reading.transpose else frame
     kept, names, excluded = _choose_columns(list(frame.columns), where, reading)
-    return Sheet(frame.iloc[:, kept].set_axis(names, axis=1), excluded)
+    return Sheet(reading.codes.blank_numbers(frame.iloc[:, kept].set_axis(names, axis=1)), excluded)
 
 
 def sheet_from_cells(cells: Cells, where: str, separator: str, reading: Reading) -> Sheet:
     if reading.transpose:
         cells, where = turned(cells), f"{where} (transposed)"
+    cells = reading.codes.as_no_words(cells)
     layout = Layout(cells, where, separator == " ")
     try:
         return _read_table(cells, layout, separator, reading)
@@ -71,6 +74,7 @@ def _read_table(cells: Cells, layout: Layout, separator: str, reading: Reading) 
     body, labels = _without_margins(header, whole, filled, where, reading)
     kept, names, excluded = _choose_columns(labels, where, reading)
     body, lines = body[:, kept], whole.line[:, 0]
+    body = reading.codes.blank_cells(body, names)
     owners = [] if reading.individual is None else positions_of(reading.individual, names)
     mostly_numbers = body.number.sum(axis=0) >= body.word.sum(axis=0)
     numeric = [j for j in range(len(names)) if mostly_numbers[j] and j not in owners]
@@ -86,6 +90,7 @@ def _read_table(cells: Cells, layout: Layout, separator: str, reading: Reading) 
             for j in range(len(names))
         }
     ).set_axis(names, axis=1)
+    frame = reading.codes.blank_numbers(frame)
     if _ends_in_totals(numbers):
         layout.remarks.append(f"line {lines[-1]} was skipped as a row of totals")
         frame, lines = frame.iloc[:-1], lines[:-1]

@@ -154,8 +154,9 @@ def mention_counters(population: Population, time: list[Hashable], report: Repor
     )
     climbing = ranking = stepping = np.ones(len(names), dtype=bool)
     ticks, moves, total = np.zeros(len(names)), np.zeros(len(names)), 0
-    complete = [np.flatnonzero(~np.isnan(table[:, 0])) for table in population.tables]
-    for members, stack in stacks(population.tables, complete):
+    tables = [recording.values for recording in population.recordings]
+    complete = [np.flatnonzero(~np.isnan(table[:, 0])) for table in tables]
+    for members, stack in stacks(tables, complete):
         if stack.shape[2] < 3:
             continue
         steps = np.diff(stack)

@@ -135,13 +135,13 @@ class Strengths:
 
     def cause_values(self, cause: int, position: int) -> np.ndarray:
         """One individual's column, centred, in the rows where it acts."""
-        column = self.fit.tables[position][:, cause]
+        column = self.fit.seen_tables[position][:, cause]
         return np.roll(column - np.nanmean(column), self.lag)  # rows that wrap have no residual
 
     def private_residuals(self, effect: int, position: int) -> np.ndarray:
         """What neither the causes nor the environment explain of one individual's variable."""
         fit, estimate = self.fit, self.fit.estimate
-        own = fit.residuals(position)[:, effect]
+        own = fit.seen_residuals(position)[:, effect]
         if estimate.loadings is None or estimate.noise_variances is None:
             return own
         if estimate.common_columns[effect]:

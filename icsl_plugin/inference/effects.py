@@ -9,12 +9,13 @@ from typing import Any
 import numpy as np
 
 from ..core.dags import reachability
+from ..data.limits import MIN_ROWS
 from ..data.population import Population
 from ..errors import ICSLError
 from ..results.fit import Fit
 from .lookup import matched, variable_position
 from .regression import regress
-from .residuals import standardised_residuals, used
+from .residuals import standardised_residuals
 
 
 def total_effects(adjacency: np.ndarray) -> np.ndarray:
@@ -66,10 +67,12 @@ def error_independence_p_values(fit: Fit, data: Population | None) -> np.ndarray
     from lingam.hsic import hsic_test_gamma
 
     p_values = np.zeros(fit.estimate.adjacency.shape)
-    for i, table in enumerate(standardised_residuals(fit if data is None else _on(fit, data))):
-        errors = table[used(table)]
+    fit = fit if data is None else _on(fit, data)
+    for i, table in enumerate(standardised_residuals(fit)):
+        seen = ~np.isnan(fit.seen_residuals(i))
         for a, b in combinations(range(len(fit.names)), 2):
-            constant = not np.ptp(errors[:, [a, b]], axis=0).all()
+            errors = table[seen[:, a] & seen[:, b]]
+            constant = len(errors) < MIN_ROWS or not np.ptp(errors[:, [a, b]], axis=0).all()
             _, p_values[i, a, b] = (
                 (0, np.nan) if constant else hsic_test_gamma(errors[:, [a]], errors[:, [b]])
             )
@@ -86,4 +89,4 @@ def _on(fit: Fit, data: Population) -> Fit:
     estimate = replace(
         fit.estimate, aligned=False, effective_rows=None, artefacts=None, artefact_sizes=None
     )
-    return Fit(data, fit.options, estimate)
+    return Fit(data, fit.options, replace(estimate, fills=None))

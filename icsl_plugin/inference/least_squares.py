@@ -9,6 +9,7 @@ import numpy as np
 from ..core.autocorrelation import autocorrelations
 from ..core.cleaning import all_breaks
 from ..core.cleaning.waves import as_seasons, frequencies
+from ..core.holes.information import information_shares
 from ..core.model.design import make_design
 from ..results.fit import Fit
 
@@ -27,6 +28,7 @@ class Rows:
     follows: np.ndarray  # (m, n) bool: this row and the one before are present, in one stretch
     offsets: np.ndarray  # (m,) how many means and trend terms were taken out
     variables: int
+    seen: np.ndarray | None = None  # bool, like `columns`; None if nothing is filled in
 
     @classmethod
     def of(cls, fit: Fit) -> Rows:
@@ -35,9 +37,12 @@ class Rows:
         columns = np.zeros((count, spreads.shape[1] + 1, length))
         present, follows = np.zeros((2, count, length), bool)
         offsets = np.ones(count)
+        seen = None if fit.filled[0] is None else np.ones(columns.shape, bool)
         for i, recording in enumerate(fit.population.recordings):
             breaks, end = all_breaks(recording), len(recording.values)
-            design = make_design(fit.tables[i], fit.options.lags, breaks)
+            design = make_design(fit.tables[i], fit.options.lags, breaks, fit.filled[i])
+            if seen is not None:
+                seen[i, :-1, :end] = design.seen
             columns[i, :-1, :end], spreads[i] = design.columns, design.spreads
             present[i, :end] = design.present
             follows[i, 1:end] = design.present[1:] & design.present[:-1]
@@ -48,7 +53,19 @@ class Rows:
         if fit.estimate.trend_degrees is not None:
             offsets += fit.estimate.trend_degrees
         offsets += 2 * len(frequencies(as_seasons(fit.estimate.seasons)))
-        return cls(columns, spreads, present, follows, offsets, len(fit.names))
+        return cls(columns, spreads, present, follows, offsets, len(fit.names), seen)
+
+    def shares_seen(self, causes: np.ndarray, effect: int) -> np.ndarray:
+        """For (m, k) causes, how much of each slope's information is not filled in."""
+        if self.seen is None:
+            return np.ones(causes.shape)
+        each = zip(self.columns, self.seen, self.present, causes, strict=True)
+        return np.array(
+            [
+                information_shares(columns[:, used], seen[:, used], effect, own)
+                for columns, seen, used, own in each
+            ]
+        )
 
     def own_past(self, causes: np.ndarray, effect: int) -> np.ndarray:
         """Which of these columns hold the effect in earlier rows."""
@@ -71,9 +88,10 @@ class Equation:
 
 
 def slopes_and_errors(
-    equation: Equation, rows: Rows, own_past: np.ndarray
+    equation: Equation, rows: Rows, causes: np.ndarray, effect: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """The slopes and their errors. The effect's own past is a regressor, or is filtered out."""
+    own_past = rows.own_past(causes, effect)
     slopes, residuals, inverse = equation.solved()
     persistence = _clear_persistence(residuals, rows) * ~own_past.any(axis=1)
     if persistence.any():
@@ -85,6 +103,7 @@ def slopes_and_errors(
     products = equation.instruments @ equation.instruments.swapaxes(1, 2)
     products += _RIDGE * np.eye(products.shape[1])  # so that collinear causes get vast errors
     errors = np.sqrt(variance[:, None] * np.abs((inverse @ products * inverse).sum(axis=2)))
+    errors /= np.sqrt(rows.shares_seen(causes, effect))
     inertia = (slopes * own_past).sum(axis=1)
     shortfall = variance * _short_series_bias(inertia, counts, rows.offsets)
     correction = shortfall[:, None] * times(inverse, own_past)

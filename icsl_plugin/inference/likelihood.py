@@ -21,7 +21,7 @@ _RIDGE = 1e-6
 
 
 def mean_log_likelihood(fit: Fit, data: Population) -> float:
-    """Gaussian, in the data's units, and over every complete row whatever the number of lags."""
+    """Gaussian, in the data's units, and over every row in use whatever the number of lags."""
     data, members = _of_fitted_individuals(fit.population, data)
     # Cleaning does not depend on the graphs, so it leaves the same rows to every model.
     degrees = fit.estimate.trend_degrees
@@ -34,7 +34,8 @@ def mean_log_likelihood(fit: Fit, data: Population) -> float:
     densities = []
     for k, i in enumerate(members):
         table = cleaned.tables[k]
-        centred = table - np.nanmean(table if own_offsets else fit.tables[i], axis=0)
+        reference = np.ma.masked_invalid(table if own_offsets else fit.tables[i])
+        centred = table - reference.mean(axis=0).filled(0.0)
         scored = fit.spreads[i] > 0
         if data.skipped is not None:
             scored &= ~data.skipped[k]
@@ -58,16 +59,16 @@ def _of_fitted_individuals(fitted: Population, data: Population) -> tuple[Popula
         data = data.only(np.flatnonzero(known))
         members = np.array([labels.index(label) for label in data.individuals])
     data = matched(fitted.only(members), data)
-    complete = np.flatnonzero([not np.isnan(table[:, 0]).all() for table in data.tables])
+    complete = np.flatnonzero([not np.isnan(table).all() for table in data.tables])
     if not complete.size:
         raise DataError("There is no complete row to score.")
     return data.only(complete), members[complete]
 
 
 def _log_densities(fit: Fit, position: int, columns: np.ndarray, scored: np.ndarray) -> np.ndarray:
-    """Of each complete row, given as many earlier rows as it has.
+    """Of the values in each row, given as many earlier rows as it has.
 
-    Lags that a row lacks, at the start or after a break, are integrated out.
+    Holes are integrated out, and so are the lags that a row lacks at the start or after a break.
     """
     size, lags = len(scored), fit.options.lags
     spreads = np.where(scored, fit.spreads[position], 1)
@@ -76,24 +77,29 @@ def _log_densities(fit: Fit, position: int, columns: np.ndarray, scored: np.ndar
     columns = columns / np.tile(spreads, 1 + lags)
     same_row, memory = slopes[:, :size], slopes[:, size:]
     unmixing = np.eye(size)[scored] - same_row
-    jacobian = np.linalg.slogdet(unmixing[:, scored])[1] - np.log(spreads).sum()
 
     noise = _noise_covariance(fit, position, spreads)[np.ix_(scored, scored)]
     past = _past_covariance(fit, position)
-    complete = ~np.isnan(columns[:, ::size])
-    history = complete.cumprod(axis=1).sum(axis=1) - 1
+    seen = ~np.isnan(columns).reshape(len(columns), 1 + lags, size)
+    seen &= np.logical_and.accumulate(seen.any(axis=2, keepdims=True), axis=1)
+    patterns, kinds = np.unique(seen.reshape(len(columns), -1), axis=0, return_inverse=True)
     densities = []
-    for depth in np.unique(history[history >= 0]):
-        rows, known = columns[history == depth], depth * size
-        recent, older = memory[:, :known], memory[:, known:]
+    for kind in np.flatnonzero(patterns.any(axis=1)):
+        rows, (now, known) = columns[kinds.ravel() == kind], np.split(patterns[kind], [size])
+        recent, older = memory[:, known], memory[:, ~known]
         covariance = noise
         if older.size:
-            guess = np.linalg.solve(past[:known, :known], past[:known, known:]).T
-            unknown = past[known:, known:] - guess @ past[:known, known:]
+            guess = np.linalg.solve(past[np.ix_(known, known)], past[np.ix_(known, ~known)]).T
+            unknown = past[np.ix_(~known, ~known)] - guess @ past[np.ix_(known, ~known)]
             recent, covariance = recent + older @ guess, noise + older @ unknown @ older.T
-        residuals = rows[:, :size] @ unmixing.T - rows[:, size : size + known] @ recent.T
-        distances = (residuals * np.linalg.solve(covariance, residuals.T).T).sum(axis=1)
-        densities.append(jacobian - (distances + np.linalg.slogdet(2 * np.pi * covariance)[1]) / 2)
+        # Each variable that was seen, as a sum of what drives the row.
+        now = now & scored
+        mixing = np.linalg.inv(unmixing[:, scored])[now[scored]]
+        surprises = rows[:, :size][:, now] - rows[:, size:][:, known] @ (mixing @ recent).T
+        covariance = mixing @ covariance @ mixing.T
+        distances = (surprises * np.linalg.solve(covariance, surprises.T).T).sum(axis=1)
+        volume = np.linalg.slogdet(2 * np.pi * covariance)[1] / 2 + np.log(spreads[now]).sum()
+        densities.append(-distances / 2 - volume)
     return np.concatenate(densities)
 
 

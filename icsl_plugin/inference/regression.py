@@ -70,7 +70,7 @@ def regress(fit: Fit, common: np.ndarray, undecided: np.ndarray | None = None) -
         equation = Equation(rows.columns[:, effect], regressors, instruments)
         if fit.estimate.aligned and not fit.estimate.common_columns[effect]:
             equation = _without_environment(equation, noise[:, effect], fit, rows, effect)
-        found = slopes_and_errors(equation, rows, rows.own_past(causes, effect))
+        found = slopes_and_errors(equation, rows, causes, effect)
         strengths[everyone, effect, causes], errors[everyone, effect, causes] = found
     if undecided is not None:
         for effect, cause, given in _adjustments(fit, own != 0, common, undecided):
@@ -144,7 +144,7 @@ def _slope_given(rows: Rows, effect: int, cause: int, given: np.ndarray) -> np.n
     causes = np.column_stack([np.full(len(given), cause), padded_positions(given)])
     regressors = rows.columns[np.arange(len(given))[:, None], causes]
     equation = Equation(rows.columns[:, effect], regressors, regressors)
-    return np.array(slopes_and_errors(equation, rows, rows.own_past(causes, effect)))[:, :, 0]
+    return np.array(slopes_and_errors(equation, rows, causes, effect))[:, :, 0]
 
 
 def _without_environment(

@@ -13,6 +13,7 @@ import pandas as pd
 
 from ..core.cleaning import adjusted_tables, all_breaks
 from ..core.cleaning.waves import as_seasons
+from ..core.holes.completion import Completed, complete
 from ..core.model.design import lagged_columns
 from ..core.types import DOUBTS, LEVELS, Estimate, Options
 from ..data.forms import ONE_TABLE
@@ -42,7 +43,25 @@ class Fit:
 
     @cached_property
     def tables(self) -> Sequence[np.ndarray]:
-        """Each individual's (rows, p) values as fitted: adjusted, and NaN in rows left out."""
+        """Each individual's (rows, p) values as fitted: adjusted, and NaN in rows left out.
+
+        Holes are filled in. Whatever shows single values takes them from `seen_tables`.
+        """
+        return self._completed.tables
+
+    @property
+    def filled(self) -> Sequence[np.ndarray | None]:
+        """Each individual's (rows, p) mask of what is filled in; all None if nothing is."""
+        return self._completed.filled
+
+    @cached_property
+    def _completed(self) -> Completed:
+        recordings = self.population.recordings
+        return complete(self.seen_tables, recordings, self.options, fills=self.estimate.fills)
+
+    @cached_property
+    def seen_tables(self) -> Sequence[np.ndarray]:
+        """As `tables`, but NaN in the holes too."""
         population, estimate = self.population, self.estimate
         if (
             population.runs is None
@@ -236,6 +255,15 @@ class Fit:
         residuals = np.full((len(columns), len(slopes)), np.nan)
         residuals[used] = centred[:, : len(slopes)] - centred @ slopes.T
         return residuals * (self.spreads[position] > 0)
+
+    def seen_residuals(self, position: int) -> np.ndarray:
+        """As `residuals`, but NaN too where the variable or one of its causes was not seen."""
+        residuals, estimate = self.residuals(position), self.estimate
+        if (filled := self.filled[position]) is None:
+            return residuals
+        unseen = lagged_columns(filled, self.options.lags, self._breaks[position]) == 1
+        causes = np.hstack([estimate.adjacency[position], *estimate.lagged[position]]) != 0
+        return np.where(filled | (unseen @ causes.T), np.nan, residuals)
 
     def _with_lags(self, position: int) -> np.ndarray:
         breaks = self._breaks[position]

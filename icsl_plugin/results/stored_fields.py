@@ -114,6 +114,7 @@ OPTIONS: Table = {
     "calendar": Value("asked", decode=_periods),
     "regimes": Value("asked", formerly=False),
     "curves": Value("asked", formerly=False),
+    "incomplete_rows": Value("asked"),
 }
 ESTIMATE: Table = {
     "method": Value("found", choices=METHODS),
@@ -137,6 +138,7 @@ ESTIMATE: Table = {
     "effective_rows": Array("float64", "m"),
     "artefacts": Array("int64", "a4"),
     "artefact_sizes": Array("float64", "a"),
+    "fills": Array("float64", "*"),
     "trend_degrees": Array("int64", "m"),
     "seasons": Array("float64", "*2"),
     "sorted_by": Array("bool", "p"),
@@ -181,6 +183,9 @@ def unpack(document: dict[str, Any], arrays: dict[str, np.ndarray]) -> tuple[dic
         Estimate(**read_rows(ESTIMATE, file)),
     )
     _check_agreement(fit.population, fit.estimate)
+    has_holes = any(recording.holes is not None for recording in fit.population.recordings)
+    if has_holes and not fit.options.incomplete_rows:
+        raise ValueError("data holds NaN in rows that were fitted")
     return {"key_columns": ()} | read_rows(SETTINGS, file), fit
 
 

@@ -54,7 +54,7 @@ class Array:
     dtype: str
     axes: str  # a letter each; a letter has one length in the whole file, and "*" has any
     codes: Collection[str] | None = None  # the values are positions in this
-    gaps: bool = False  # NaN may stand for a row that was left out
+    gaps: bool = False  # NaN may stand for a value that is missing
     formerly: Any = ABSENT
 
     def write(self, name: str, value: Any, file: Contents) -> None:
@@ -109,9 +109,6 @@ class Tables:
 
     def read(self, name: str, file: Contents) -> Any:
         data, lengths = self._DATA.read("data", file), self._LENGTHS.read("lengths", file)
-        gaps = np.isnan(data)
-        if (gaps != gaps[:, :1]).any():
-            raise ValueError("data holds NaN in rows that were fitted")
         return tuple(np.split(data, np.cumsum(lengths)[:-1]))
 
 

@@ -14,7 +14,7 @@ if TYPE_CHECKING:  # the command starts without pandas
 
 _SETTINGS = (
     "method|aligned|lags|missing|sparsity|artefacts|detrend|constant|skew|feedback|runs|confounds"
-    "|interventions|time|individual|transpose|tiers_at_all_lags|seasons"
+    "|interventions|time|individual|transpose|tiers_at_all_lags|seasons|na_values"
 )
 _VALUE = r"""\.\.\.|True|False|\d+(?:\.\d+)?|'[^']*'|"[^"]*"|\{[^}]*\}|\[[^]]*\]|\([^)]*\)"""
 _KEYWORD = re.compile(rf"`*\b({_SETTINGS})=({_VALUE})?`*")

@@ -10,7 +10,7 @@ import numpy as np
 from ..methods import METHODS
 from ..runtime import Runtime
 from ..types import Estimate, Options, Recording
-from .adjustment import Adjuster, adjusters_for
+from .adjustment import Adjuster, adjusted_where_seen, adjusters_for
 from .artefacts import find_artefacts
 from .coarseness import coarse_columns
 from .drift import trend_degrees
@@ -24,7 +24,7 @@ from .waves import Season, as_seasons
 class Cleaned:
     """The tables to fit, and what was done to them. The fields after `spent` are `Estimate`'s."""
 
-    tables: list[np.ndarray]  # each (rows, p) in the user's units; NaN in gaps and artefacts
+    tables: list[np.ndarray]  # each (rows, p) in the user's units; NaN in gaps, holes, artefacts
     breaks: list[np.ndarray | None]  # each (rows,) bool, with the borders of runs
     monotone: np.ndarray  # (p,) bool: never turns in anyone, as a clock or a running total
     spent: np.ndarray  # (m,) regressors used up, not counting the mean
@@ -114,7 +114,7 @@ def _adjust(
     for i, adjuster in enumerate(adjusters):
         kept = adjuster.present.copy()
         kept[artefacts[artefacts[:, 0] == i, 1]] = False
-        table, regressors = adjuster.adjusted(kept, degrees[i])
+        table, regressors = adjusted_where_seen(adjuster, kept, degrees[i])
         tables.append(table)
         spent.append(regressors)
     return tables, np.array(spent)

@@ -188,6 +188,20 @@ class _Basis(NamedTuple):
         return self.by_run @ (self.by_run.T @ values) + self.across @ (self.across.T @ values)
 
 
+def adjusted_where_seen(
+    adjuster: Adjuster, kept: np.ndarray, degree: int
+) -> tuple[np.ndarray, int]:
+    """As `Adjuster.adjusted`, but each column is fitted on its own values, and holes are NaN."""
+    table, spent = adjuster.adjusted(kept, degree)
+    if (holes := adjuster.recording.holes) is None:
+        return table, spent
+    seen = kept[:, None] & ~holes
+    if not np.array_equal(table[kept], adjuster.recording.values[kept]):
+        for j in np.flatnonzero(holes.any(axis=0) & seen.any(axis=0)):
+            table[:, j] = adjuster.adjusted(seen[:, j], degree)[0][:, j]
+    return np.where(seen, table, np.nan), spent
+
+
 def adjusters_for(
     recordings: Sequence[Recording], seasons: tuple[Season, ...] = ()
 ) -> list[Adjuster]:

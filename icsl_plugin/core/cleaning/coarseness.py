@@ -18,8 +18,15 @@ _INDIVIDUALS = 0.25  # a scale's end is met only by those who are near it
 def coarse_columns(adjusters: Sequence[Adjuster], runtime: Runtime) -> np.ndarray:
     """(p,) bool. An individual has no say on a column that is constant or common."""
     voters = np.array([each.varying & ~each.common for each in adjusters])
-    coarse = np.array(runtime.map(_is_coarse, [each.complete for each in adjusters]))
+    coarse = np.array(runtime.map(_is_coarse_where_seen, adjusters))
     return (coarse & voters).sum(axis=0) > _INDIVIDUALS * voters.sum(axis=0)
+
+
+def _is_coarse_where_seen(adjuster: Adjuster) -> np.ndarray:
+    if (holes := adjuster.recording.holes) is None:
+        return _is_coarse(adjuster.complete)
+    columns = zip(adjuster.complete.T, holes[adjuster.present].T, strict=True)
+    return np.concatenate([_is_coarse(values[~unseen, None]) for values, unseen in columns])
 
 
 def _is_coarse(values: np.ndarray) -> np.ndarray:

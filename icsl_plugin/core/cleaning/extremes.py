@@ -22,7 +22,7 @@ _RARE_LEVEL = 3.0  # standard deviations
 class Screened:
     """One individual's rows, without what runs, confounds, trends and given columns explain."""
 
-    deviations: np.ndarray  # (rows, p) robust deviations; zero in gaps and unmeasured columns
+    deviations: np.ndarray  # (rows, p) robust deviations; zero in gaps, holes, unmeasured columns
     tested: np.ndarray  # (p,) bool: measured on a scale fine enough to call a value extreme
     limit: float  # a tested value beyond this is extreme
     extreme: np.ndarray  # (rows,) bool
@@ -56,6 +56,8 @@ def _screen(adjuster: Adjuster, fitted: np.ndarray, degree: int, coarse: np.ndar
 
     deviations = np.zeros(adjuster.recording.values.shape)
     deviations[present[:, None] & measured] = (values / scale).ravel()
+    if adjuster.recording.holes is not None:
+        deviations[adjuster.recording.holes] = 0.0
     tested = measured.copy()
     tested[measured] = fine
     limit = float(-stdtrit(_SCALE_EFFICIENCY * count, _CHANCE))

@@ -135,21 +135,28 @@ class Reversals:
         further = study.rows[who] * (fitted.further @ TURNED) * np.where(holds, 1, -1)
         residuals[~holds] = residuals[~holds, ::-1]
         shaped = ~study.coarse[causes] & ~study.coarse[effects]
+        # A value that was filled in from the other end would look like its effect.
+        seen = study.saw_both(who, effects[claim], causes[claim], residuals.shape[2])
         if of_majority:
             variables = np.column_stack([causes, effects] * 2)
-            losses = self._with_environment_refitted(variables, claim, who, residuals, shaped)
+            losses = self._with_environment_refitted(variables, claim, who, residuals, shaped, seen)
         else:
-            losses = self._by_stretch(claim, who, residuals, shaped)
+            losses = self._by_stretch(claim, who, residuals, shaped, seen)
         return losses + further[:, None] / losses.shape[1]
 
     def _by_stretch(
-        self, claim: np.ndarray, who: np.ndarray, residuals: np.ndarray, shaped: np.ndarray
+        self,
+        claim: np.ndarray,
+        who: np.ndarray,
+        residuals: np.ndarray,
+        shaped: np.ndarray,
+        seen: np.ndarray | None,
     ) -> np.ndarray:
         study, weights = self.graphs.study, self.score.shapes
         if weights is not None:
             shaped, weights = shaped & self._sizes_unrelated(claim, who, residuals), weights[who]
-        rows = study.used[who], study.worth[who]
-        return _summed_losses(residuals, *rows, weights, shaped[claim], self._starts[who])
+        rows = study.used[who], study.shape_worth[who]
+        return _summed_losses(residuals, *rows, weights, shaped[claim], self._starts[who], seen)
 
     def _sizes_unrelated(
         self, claim: np.ndarray, who: np.ndarray, series: np.ndarray
@@ -174,6 +181,7 @@ class Reversals:
         who: np.ndarray,
         series: np.ndarray,
         shaped: np.ndarray,
+        seen: np.ndarray | None,
     ) -> np.ndarray:
         """A majority's environment comes from its own residuals, and would side with them."""
         study, now, count = self.graphs.study, self.graphs.environment, len(variables)
@@ -187,7 +195,7 @@ class Reversals:
         then = Environment.of(residuals, unseen, now.present, now.stimulus, shared)
         em_steps(then, 5, 0.0)
         private = then.private(np.s_[:])[who[:, None], lines]
-        of_individuals = self._by_stretch(claim, who, private, shaped)
+        of_individuals = self._by_stretch(claim, who, private, shaped, seen)
         # What the private parts leave of the joint score belongs to the shared series.
         worth = np.full(count, study.worth.mean())
         gaussian = np.log(np.einsum("ijt,ijt->ij", private, private) + 1e-12) @ TURNED
@@ -210,6 +218,7 @@ def _summed_losses(
     weights: np.ndarray | None,
     shaped: np.ndarray,
     starts: np.ndarray,
+    seen: np.ndarray | None = None,
 ) -> np.ndarray:
     """(k, stretches) from (k, 4, n) residuals. Only those that are `shaped` use their `weights`."""
     by_row, shaped = np.empty((len(series), series.shape[2])), shaped & (weights is not None)
@@ -217,5 +226,7 @@ def _summed_losses(
         if chosen.any():
             given = series[chosen], rows[chosen], worth[chosen]
             by_row[chosen] = TURNED @ scores_by_row(*given, None if own is None else own[chosen])
+    if seen is not None:
+        by_row *= seen
     places = starts + series.shape[2] * np.arange(len(series))[:, None]
     return np.add.reduceat(by_row.ravel(), places.ravel()).reshape(places.shape)

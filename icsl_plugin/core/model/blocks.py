@@ -18,6 +18,7 @@ class Blocks(NamedTuple):
     lengths: np.ndarray  # (k,) its rows, gaps included
     used: np.ndarray  # (k,) the rows in use
     rows: np.ndarray  # (k,) effective rows
+    shape_worth: np.ndarray  # (k,) as in `Study`
     grams: np.ndarray  # (k, width, width) the columns' correlations
     variances: np.ndarray  # (k, width) their diagonals, which are slow to read from them
     environment: np.ndarray  # (k, p, n) these two as in `Covariates`
@@ -38,6 +39,7 @@ class Blocks(NamedTuple):
             study.lengths[members],
             study.used[members],
             rows,
+            study.shape_worth[members],
             study.grams[members],
             study.variances[members],
             environment,

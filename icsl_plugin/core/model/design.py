@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -21,10 +21,17 @@ class Design:
     present: np.ndarray  # (n,) bool
     spreads: np.ndarray  # ((lags + 1) * p,) the standard deviations that were divided out
     means: np.ndarray  # likewise
+    filled: np.ndarray | None = None  # bool, like `columns`: filled in, and not seen
 
     @cached_property
     def rows(self) -> int:
         return int(self.present.sum())
+
+    @cached_property
+    def seen(self) -> np.ndarray:
+        """Bool, like `columns`: the measured values of the rows in use."""
+        filled = np.zeros(self.columns.shape, dtype=bool) if self.filled is None else self.filled
+        return self.present & ~filled
 
     @cached_property
     def gram(self) -> np.ndarray:
@@ -34,7 +41,10 @@ class Design:
         """Reorder the variables, in the same way at every lag."""
         lags = np.arange(0, len(self.columns), len(columns))
         moved = (lags[:, None] + columns).ravel()
-        design = Design(self.columns[moved], self.present, self.spreads[moved], self.means[moved])
+        filled = None if self.filled is None else self.filled[moved]
+        design = Design(
+            self.columns[moved], self.present, self.spreads[moved], self.means[moved], filled
+        )
         vars(design)["gram"] = self.gram[moved[:, None], moved]
         return design
 
@@ -42,7 +52,8 @@ class Design:
         """Keep only these rows, standardised afresh."""
         kept = _standardise(self.columns[:, rows], self.present[rows])
         means = self.means + kept.means * self.spreads
-        return Design(kept.columns, kept.present, kept.spreads * self.spreads, means)
+        filled = None if self.filled is None else self.filled[:, rows]
+        return Design(kept.columns, kept.present, kept.spreads * self.spreads, means, filled)
 
 
 def lagged_columns(table: np.ndarray, lags: int, breaks: np.ndarray | None = None) -> np.ndarray:
@@ -62,10 +73,15 @@ def lagged_columns(table: np.ndarray, lags: int, breaks: np.ndarray | None = Non
     return columns.reshape(rows, -1)
 
 
-def make_design(table: np.ndarray, lags: int, breaks: np.ndarray | None = None) -> Design:
+def make_design(
+    table: np.ndarray, lags: int, breaks: np.ndarray | None = None, filled: np.ndarray | None = None
+) -> Design:
     """A row is usable if it and the `lags` rows before it are complete, with no break between."""
     columns = np.ascontiguousarray(lagged_columns(table, lags, breaks).T)
-    return _standardise(columns, ~np.isnan(columns).any(axis=0))
+    design = _standardise(columns, ~np.isnan(columns).any(axis=0))
+    if filled is None:
+        return design
+    return replace(design, filled=lagged_columns(filled, lags, breaks).T == 1)
 
 
 def _standardise(columns: np.ndarray, present: np.ndarray) -> Design:
@@ -80,6 +96,13 @@ def _standardise(columns: np.ndarray, present: np.ndarray) -> Design:
         standardised, used = np.zeros(columns.shape), standardised
         standardised[:, present] = used
     return Design(standardised, present, (spans + flat) * spreads, means)
+
+
+def typical_pair(together: np.ndarray, varying: np.ndarray) -> np.ndarray:
+    """The mean of (..., p, p) counts of rows, over the pairs of (..., p) `varying` variables."""
+    pairs = varying[..., None] & varying[..., None, :] & ~np.eye(varying.shape[-1], dtype=bool)
+    total = (together * pairs).sum(axis=(-2, -1))
+    return np.maximum(total / np.maximum(pairs.sum(axis=(-2, -1)), 1), 1)
 
 
 def batch_size(width: int, length: int) -> int:

@@ -14,9 +14,10 @@ from ..tuning import TUNING
 from ..types import Options
 from .columns import CURVED, FORM, KINDS, Columns, Contrasts
 from .constraints import Constraints
-from .design import Design, batch_size
+from .design import Design, batch_size, typical_pair
 
 Members = slice | np.ndarray  # some of the individuals
+_LEAST_TOGETHER = 6  # rows that must have seen both ends of an edge: as many as any fit needs
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,6 +46,7 @@ class Study:
     targets: np.ndarray | None = None
     contrasts: dict[int, Contrasts] = field(default_factory=dict)  # by column, for the categories
     runtime: Runtime = field(default_factory=Runtime)
+    seen: np.ndarray | None = None  # (plain columns, N) bool: measured. None: nothing is filled in
 
     @classmethod
     def of(cls, designs: list[Design], options: Options, **known: Any) -> Study:
@@ -56,6 +58,8 @@ class Study:
             "common": np.zeros(variables, dtype=bool),
             "coarse": np.zeros(variables, dtype=bool),
         }
+        if designs[0].filled is not None:
+            known["seen"] = np.hstack([design.seen for design in designs])
         return cls(
             np.ascontiguousarray(np.hstack([design.columns for design in designs])),
             np.concatenate([design.present for design in designs]),
@@ -106,6 +110,29 @@ class Study:
     def has_rows_to_spare(self) -> bool:
         """Whether all rows together could bear far more parents than a sparse graph has."""
         return bool(self.rows.sum() > TUNING.spare_rows * self.variables)
+
+    @cached_property
+    def shape_worth(self) -> np.ndarray:
+        """(m,) `worth` for the non-Gaussian term, without the discount for holes.
+
+        Their values are Gaussian draws, so they have already diluted the residuals' shapes.
+        """
+        return self.worth if self.seen is None else self.worth * self.used / self.typical_pair
+
+    @cached_property
+    def rows_seen(self) -> np.ndarray:
+        """(m,) the rows in use, less the blank ones that were filled in to serve as lags."""
+        seen = self.present if self.seen is None else self.seen[: self.variables].any(axis=0)
+        return np.add.reduceat(seen, self.borders[:-1], dtype=int)
+
+    def saw_both(
+        self, who: np.ndarray, first: np.ndarray, second: np.ndarray, length: int
+    ) -> np.ndarray | None:
+        """(k, length) each individual's rows that saw both its columns; None if all did."""
+        if self.seen is None:
+            return None
+        rows = self.borders[who, None] + np.minimum(np.arange(length), self.lengths[who, None] - 1)
+        return self.seen[first[:, None], rows] & self.seen[second[:, None], rows]
 
     def block(self, i: int) -> slice:
         """Where individual i's rows are."""
@@ -161,6 +188,31 @@ class Study:
         known = np.add.reduceat(means[:, None] * means, self.borders[:-1], axis=2) / self.used
         return self.grams[:, first:, first:] - known.T
 
+    @cached_property
+    def seen_together(self) -> np.ndarray:
+        """(m, p, width) how many rows saw both a variable and a column, if some did not."""
+        assert self.seen is not None
+        counts = np.empty((self.count, self.variables, self.width))
+        for i in range(self.count):
+            seen = np.tile(self.present[self.block(i)], (self.width, 1)).astype(float)
+            sources = self.columns.sources[: self.columns.observed]
+            seen[: len(sources)] = self.seen[sources, self.block(i)]
+            counts[i] = seen[: self.variables] @ seen.T
+        return counts
+
+    @cached_property
+    def typical_pair(self) -> np.ndarray:
+        """(m,) the mean of `seen_together` over the pairs of variables."""
+        size = self.variables
+        return typical_pair(self.seen_together[:, :, :size], self.varying[:, :size])
+
+    @cached_property
+    def overstatement(self) -> np.ndarray:
+        """(m, p, width) by how much `rows`, which suit the typical pair, overstate each edge's."""
+        if self.seen is None:
+            return np.broadcast_to(1.0, (self.count, self.variables, self.width))
+        return self.typical_pair[:, None, None] / np.maximum(self.seen_together, 1)
+
     # The edges
 
     @cached_property
@@ -191,7 +243,8 @@ class Study:
     @cached_property
     def usable(self) -> np.ndarray:
         """(m, p, width) those that each individual's data can show."""
-        return self.allowed & self.varying[:, : self.variables, None] & self.varying[:, None, :]
+        usable = self.allowed & self.varying[:, : self.variables, None] & self.varying[:, None, :]
+        return usable if self.seen is None else usable & (self.seen_together >= _LEAST_TOGETHER)
 
     @cached_property
     def required(self) -> np.ndarray:

@@ -116,7 +116,7 @@ def shape_cost(cost: Cost, members: np.ndarray, effect: int, parents: np.ndarray
             block = members[b]
             residual, used = space[: blocks.lengths[block]], blocks.used[block]
             write_residual(blocks, block, cost.fit, b, effect, size, residual)
-            log_likelihood_ratios(residual, used, blocks.rows[block] / used, counts, ratios)
+            log_likelihood_ratios(residual, used, blocks.shape_worth[block], counts, ratios)
             known.cost -= 2 * log_average(ratios, cost.shapes[block])
     return known.cost
 

@@ -113,6 +113,8 @@ def individual_prices(
         edges[who, effects, causes] = as_member
         # If it were free, a variable with no environment of its own could borrow a child's.
         prices[:, :, -1] = np.log(rows[:, 0])
+    if study.seen is not None:  # an edge's evidence counts only the rows that saw both its ends
+        edges *= study.overstatement[members]
     edges[~study.usable[members]] = FORBIDDEN
     return prices
 
@@ -125,6 +127,8 @@ def group_prices(study: Study, members: Members, prior: Prior, strengths: int) -
     own = prior.price(
         rows.sum(), study.columns.kinds, correlations, strengths=strengths * _numbers(study)
     )
+    if study.seen is not None:
+        own = own / np.tensordot(rows / rows.sum(), 1 / study.overstatement[members], axes=1)
     prices[0, :, :-1] = np.where(study.allowed, own, FORBIDDEN)
     return prices
 

@@ -42,6 +42,8 @@ class SkewContrast:
             bent = np.log(np.cosh(np.minimum(np.abs(values), 700)))  # beyond, it overflows
             bent -= bent.sum(axis=1, keepdims=True) / study.used[i]
             by_row = bent[first] * values[second] - values[first] * bent[second]
+            if study.seen is not None:
+                by_row *= study.seen[first, study.block(i)] & study.seen[second, study.block(i)]
             weights = study.worth[i] * study.grams[i, first, second][:, None]
             contrasts[:, i] = weights * np.add.reduceat(by_row, starts[i], axis=1)
         total = contrasts.sum(axis=(1, 2))

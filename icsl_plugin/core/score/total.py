@@ -124,7 +124,7 @@ def _batch_ratios(graphs: Graphs, batch: slice) -> np.ndarray:
         fit_families(graphs.blocks(batch)[0], who, effects, fine, refitted, private=True)
         residuals[who, effects] = refitted
     residuals[:, study.common | study.coarse] = 0.0
-    return shape_ratios(residuals, study.used[batch], study.worth[batch])
+    return shape_ratios(residuals, study.used[batch], study.shape_worth[batch])
 
 
 def _shared_ratios(graphs: Graphs) -> np.ndarray:
@@ -133,4 +133,4 @@ def _shared_ratios(graphs: Graphs) -> np.ndarray:
     study = graphs.study
     means = graphs.environment.mean * ~study.coarse[:, None]
     rows = np.full(len(means), study.paired_present.any(axis=0).sum())
-    return shape_ratios(means, rows, np.full(len(means), study.worth.mean())).swapaxes(0, 1)
+    return shape_ratios(means, rows, np.full(len(means), study.shape_worth.mean())).swapaxes(0, 1)

@@ -70,6 +70,7 @@ def _group_of(
     in_order = (sources >= size) | (places[who, sources % size] < places[who, effects])
     counted = usable & (graphs.edges[who, effects, causes] | in_order)
     squares = _evidence(graphs, members, effects, causes) * counted
+    squares /= study.overstatement[who, effects, causes]
     # Chance gives each slope after the first a gain of 1.
     t = np.copysign(
         np.sqrt(np.maximum(squares - (numbers - 1), 0)), graphs.gains[who, effects, causes]

@@ -1,0 +1,1 @@
+"""Incomplete rows: what stands in their holes, and how little that counts."""
