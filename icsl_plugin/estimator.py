@@ -187,6 +187,7 @@ class ICSL(BaseEstimator):
         runs: Hashable | None = None,
         confounds: Any = None,
         interventions: Mapping[Hashable, Any] | None = None,
+        categorical: Sequence[Hashable] | None = None,
         X_list: Any = None,
     ) -> ICSL:
         """Learn the graphs.
@@ -212,6 +213,9 @@ class ICSL(BaseEstimator):
         interventions : dict, optional
             The variables acted on in each individual, when the individuals are experimental
             conditions. ``{}`` says only that the conditions share one scale.
+        categorical : list of str, optional
+            Variables or confounds whose values are labels without an order, such as a place. A
+            pandas ``category`` column of text needs no mention.
         X_list : optional
             lingam's name for `X`.
 
@@ -228,8 +232,9 @@ class ICSL(BaseEstimator):
             runs=runs,
             confounds=confounds,
             interventions=interventions,
+            categorical=categorical,
         )
-        key_columns = KeyColumns.named_in(individual, time, runs, confounds)
+        key_columns = KeyColumns.named_in(individual, time, runs, confounds, categorical)
         return self._adopt(solve(population, settings), key_columns)
 
     # What was found. The votes are counted on first use.
@@ -262,7 +267,9 @@ class ICSL(BaseEstimator):
             ``individual``, ``cause``, ``effect``, ``strength``, ``std_error`` (given the
             graph), ``lag`` (0 within a row), ``undecided`` (the data cannot tell the
             direction), ``level`` (whose evidence put it there: ``"population"``,
-            ``"subgroup"`` or ``"individual"``) and ``doubt`` (why it is undecided).
+            ``"subgroup"`` or ``"individual"``), ``doubt`` (why it is undecided) and ``shape``
+            (``"linear"``, ``"curved"``, ``"levels"`` or ``"changing"``). The strength of a curve
+            is the slope of its best straight line; `Graph.curve` gives all of it.
         """
         return self._fitted.edges()
 
@@ -346,6 +353,7 @@ class ICSL(BaseEstimator):
         runs: Hashable | None = None,
         confounds: Any = None,
         interventions: Mapping[Hashable, Any] | None = None,
+        categorical: Sequence[Hashable] | None = None,
         X_list: Any = None,
     ) -> BootstrapResults:
         """Refit on resampled rows, to see how firm each edge is. The model is left as it is.
@@ -362,7 +370,7 @@ class ICSL(BaseEstimator):
         block_length : int, optional
             How many consecutive rows are resampled together. By default it follows the
             residuals' autocorrelation, and is 1 if they have none.
-        individual, time, runs, confounds, interventions : optional
+        individual, time, runs, confounds, interventions, categorical : optional
             As for `fit`.
         X_list : optional
             lingam's name for `X`.
@@ -393,6 +401,7 @@ class ICSL(BaseEstimator):
                 runs=runs,
                 confounds=confounds,
                 interventions=interventions,
+                categorical=categorical,
             )
             if self.__sklearn_is_fitted__():
                 require_confounds(self._fit.population, population)
@@ -562,13 +571,15 @@ class ICSL(BaseEstimator):
         Returns
         -------
         float
-            The mean Gaussian log-likelihood per row, in the data's units. Higher is better.
+            The mean Gaussian log-likelihood per row, in the data's units; a category adds the log
+            of its level's probability. Higher is better.
         """
         from .inference.likelihood import mean_log_likelihood
 
         fit, columns = self._fitted, self._key_columns.found_in(X)
         if confounds is not None:
             columns["confounds"] = confounds
+        columns["categorical"] = self._key_columns.categories(fit.population)
         return mean_log_likelihood(fit, read_further_rows(X, self._settings, **columns))
 
     def graphs_for(
@@ -580,6 +591,7 @@ class ICSL(BaseEstimator):
         runs: Hashable | None = None,
         confounds: Any = None,
         interventions: Mapping[Hashable, Any] | None = None,
+        categorical: Sequence[Hashable] | None = None,
     ) -> dict[Hashable, Graph]:
         """Learn graphs for new individuals, borrowing from the fitted ones.
 
@@ -589,7 +601,7 @@ class ICSL(BaseEstimator):
         ----------
         X : as for `fit`
             The same variables, from one individual or more.
-        individual, time, runs, confounds, interventions : optional
+        individual, time, runs, confounds, interventions, categorical : optional
             As for `fit`. The columns named there are looked for again.
 
         Returns
@@ -609,6 +621,7 @@ class ICSL(BaseEstimator):
             runs=runs,
             confounds=confounds,
             interventions=interventions,
+            categorical=categorical,
             new_rows=True,
         )
         return graphs_for(fit, data, n_jobs=settings.threads, progress=settings.progress)
@@ -631,7 +644,9 @@ class ICSL(BaseEstimator):
         Returns
         -------
         list of float
-            One effect per individual; exactly 0 where no path leads.
+            One effect per individual; exactly 0 where no path leads. Through a curve, it is the
+            slope of the response, averaged over the individual's rows. A warning says when no
+            one number can describe it; `Graph.simulate` then can.
         """
         from .inference.effects import total_effect
 
@@ -788,13 +803,16 @@ class ICSL(BaseEstimator):
     ) -> Axes:
         """Draw one edge's strength in every individual, with 95% intervals.
 
+        An edge that is curved, or joins a category, is drawn as its `Graph.curve` over the data.
+
         Parameters
         ----------
         cause, effect : str or int
             Variables, by name or column position.
         ax : matplotlib Axes, optional
         bootstrap : result of `bootstrap`, optional
-            Take the intervals from it instead of from the standard errors.
+            Take the intervals from it instead of from the standard errors. A curved edge is then
+            drawn as the slopes of its best lines.
         lag : int, default=0
             How many rows earlier the cause acts.
 
@@ -818,7 +836,7 @@ class ICSL(BaseEstimator):
         """Draw the partial residuals behind an edge.
 
         They are the effect, less what its other causes and the shared environment explain,
-        against the cause.
+        against the cause. A curved edge, or one that joins a category, gets its curve and band.
 
         Parameters
         ----------
@@ -912,6 +930,8 @@ class ICSL(BaseEstimator):
         if self.__sklearn_is_fitted__():
             remembered = self._key_columns.found_in(X)
             remembered["interventions"] = declared_interventions(self._fit.population)
+            named = description.get("categorical")
+            description["categorical"] = self._key_columns.categories(self._fit.population, named)
         named = {role: value for role, value in description.items() if value is not None}
         return read(X, self._settings, **remembered | named)
 

@@ -16,8 +16,10 @@ from sklearn.utils import check_random_state
 from .core.methods import DEFAULT_METHOD, METHODS
 from .core.pipeline import estimate_graphs
 from .core.types import Options
+from .data.categories import Declared
 from .data.intake import as_population, recheck
 from .data.knowledge import as_constraints
+from .data.names import as_list
 from .data.periods import EXPECTED_SEASONS, are_periods, calendar_periods, seasons_in_rows
 from .data.population import Population
 from .errors import DataError, ICSLError
@@ -119,9 +121,12 @@ class KeyColumns(NamedTuple):
     time: Any = None  # one name, or a list of them
     runs: Hashable | None = None
     confounds: Any = None  # a list of names; None if they came as tables
+    categorical: Any = None  # a list of names. These stay variables or confounds.
 
     @classmethod
-    def named_in(cls, individual: Any, time: Any, runs: Any, confounds: Any) -> KeyColumns:
+    def named_in(
+        cls, individual: Any, time: Any, runs: Any, confounds: Any, categorical: Any
+    ) -> KeyColumns:
         """Copy the names out of `fit`'s arguments."""
         if isinstance(confounds, str):
             confounds = [confounds]
@@ -129,7 +134,13 @@ class KeyColumns(NamedTuple):
             pd.api.types.is_scalar(name) for name in confounds
         )
         time = list(time) if isinstance(time, list) else time
-        return cls(individual, time, runs, list(confounds) if by_name else None)
+        return cls(
+            individual,
+            time,
+            runs,
+            list(confounds) if by_name else None,
+            as_list(categorical) or None,
+        )
 
     def found_in(self, X: Any) -> dict[str, Any]:
         """Those that `X` has, as keywords for `read`."""
@@ -144,7 +155,13 @@ class KeyColumns(NamedTuple):
             for role, key in self._asdict().items()
             if present.issuperset(key if isinstance(key, list) else [key])
             and (role != "individual" or first is X)
+            and role != "categorical"
         }
+
+    def categories(self, fitted: Population, named: Any = None) -> Declared:
+        """The columns to read as categories: as in the fit, and those `named` now."""
+        variables = np.compress(fitted.level_counts > 0, np.array(fitted.variables, object))
+        return Declared(as_list(named), [*as_list(self.categorical), *variables])
 
 
 def read(X: Any, settings: Settings, **description: Any) -> Population:

@@ -24,6 +24,7 @@ def icsl(
     runs: Hashable | None = None,
     confounds: Any = None,
     interventions: Mapping[Hashable, Any] | None = None,
+    categorical: Sequence[Hashable] | None = None,
     **settings: Any,
 ) -> Any:
     """Learn the graphs with a call shaped like causal-learn's ``cdnod``.
@@ -40,7 +41,7 @@ def icsl(
     node_names : sequence of str, optional
         By default the columns' names, or ``X1``, ``X2``, ... as in causal-learn.
     background_knowledge : BackgroundKnowledge or Knowledge, optional
-    individual, time, runs, confounds, interventions : optional
+    individual, time, runs, confounds, interventions, categorical : optional
         As for `ICSL.fit`.
     **settings
         Passed to `ICSL`.
@@ -55,7 +56,10 @@ def icsl(
     if background_knowledge is not None:
         settings["background_knowledge"] = background_knowledge
     model = ICSL(**cdnod.translate_arguments(cdnod_arguments, settings, list(ICSL().get_params())))
-    keys, stacked = KeyColumns.named_in(individual, time, runs, confounds), c_indx is not None
+    keys, stacked = (
+        KeyColumns.named_in(individual, time, runs, confounds, categorical),
+        c_indx is not None,
+    )
     if stacked:
         data = cdnod.split_by_context(data, c_indx)
         confounds = cdnod.split_confounds(confounds, c_indx)
@@ -67,6 +71,7 @@ def icsl(
         runs=runs,
         confounds=confounds,
         interventions=cdnod_names.targets_by_position(interventions, data, node_names),
+        categorical=cdnod_names.by_position(categorical, data, node_names),
     )
     population = cdnod_names.with_node_names(population, node_names, stacked)
     context = cdnod_names.context_name(population.variables, node_names)

@@ -82,6 +82,7 @@ def _fit(args: argparse.Namespace) -> ICSL:
         skew=args.skew,
         feedback=args.feedback,
         seasons=parse_seasons(args.seasons),
+        curves="auto" if args.curves == "auto" else False,
     )
     return model.fit(**read_input(args))
 
@@ -117,7 +118,7 @@ def _further_tables(model: ICSL, args: argparse.Namespace) -> dict[str, pd.DataF
     }
     lags = range(1, args.lags + 1)
     if lagged := [model.consensus(args.threshold, lag).edges().assign(lag=lag) for lag in lags]:
-        columns = ["cause", "effect", "lag", "strength", "frequency", "level"]
+        columns = ["cause", "effect", "lag", "strength", "frequency", "level", "shape"]
         tables["consensus_lagged.csv"] = pd.concat(lagged)[columns]
     return tables
 

@@ -31,6 +31,7 @@ def read_input(args: argparse.Namespace) -> dict[str, Any]:
         exclude=args.exclude or (),
         transpose=args.transpose is not None and (tuple(args.transpose) or True),
         columns=args.columns,
+        categorical=() if args.confound_files else args.categorical or (),
         na_values=args.na_values,
     )
     confounds = args.confounds
@@ -39,7 +40,12 @@ def read_input(args: argparse.Namespace) -> dict[str, Any]:
         confounds = {label: _chosen(own, args.confounds, label) for label, own in tables.items()}
     elif files := [name for name in confounds or () if _is_file_and_no_column(name, data)]:
         raise DataError(f"--confounds takes columns. For {quoted(files[0])}, use --confound-files.")
-    return {"X": data, "confounds": confounds, "interventions": _by_condition(args.interventions)}
+    return {
+        "X": data,
+        "confounds": confounds,
+        "interventions": _by_condition(args.interventions),
+        "categorical": args.categorical,
+    }
 
 
 def describe_input(args: argparse.Namespace) -> str:

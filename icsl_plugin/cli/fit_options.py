@@ -106,6 +106,7 @@ def _add_design_options(add: Callable[..., object]) -> None:
     )
     add("--no-runs", dest="runs", action="store_const", const=False, help="keep such files apart")
     add("--confounds", **_NAMES, metavar="COLUMN", help="are adjusted for, and are not variables")
+    add("--categorical", **_NAMES, metavar="COLUMN", help="hold labels, such as home, work, out")
     add(
         "--confound-files",
         **_NAMES,
@@ -175,6 +176,12 @@ def _add_model_options(add: Callable[..., object]) -> None:
         help="which way the drives are skewed; positive for neural input (default: learn it)",
     )
     add("--feedback", action="store_true", help="allow two-way links and loops")
+    add(
+        "--curves",
+        choices=["auto", "no"],
+        default="auto",
+        help="let an edge bend where the data show it (default), or keep all straight",
+    )
     add("--sparsity", type=float, default=1.0, metavar="X", help="above 1 gives fewer edges")
     add(
         "--threshold",

@@ -19,6 +19,7 @@ _PHRASES = {
     "shifts()": "shifts.csv",
     "strengths()": "strengths.csv",
     "diagnose()": "report.html",
+    "curve()": "report.html",
     "subgroups()": "report.html",
     "leave the column out": "leave the column out with --exclude",
     "Leave one of them out": "Leave one of them out with --exclude",

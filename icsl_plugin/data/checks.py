@@ -38,6 +38,13 @@ def check_population(
 ) -> Population:
     """Check the rows that the method will really use. `skip` leaves out what can be left out."""
     everyone, lags = population, settings.lags
+    if population.categories is not None and not METHODS[settings.method].fits_departures:
+        names = listing(np.array(population.variables, object)[population.level_counts > 0])
+        report.problems.append(
+            f'method="{settings.method}" fits numbers only, and cannot fit the categories {names}. '
+            f'Leave them out, give them as confounds, or pass method="{DEFAULT_METHOD}".'
+        )
+        report.refuse()
     recordings = population.recordings
     usable = [_lagged_rows(own, lags) for own in recordings]
     counts = np.array(list(map(_spare_rows, recordings, usable)))
@@ -195,7 +202,9 @@ def _check_columns(
             alike.setdefault(members[k], []).append(np.array([first, second]))
     clamped = flat & targets & ~empty
     scarce = np.array(list(map(_is_scarce, recordings, usable)), dtype=bool).reshape(shape) & ~empty
-    flat &= ~clamped & ~empty & ~scarce
+    # Whoever shows only one level of a category has made no mistake.
+    one_level = flat & ~clamped & (population.level_counts > 1) & (not population.is_single)
+    flat &= ~clamped & ~empty & ~scarce & ~one_level
     advice = _ALONE_ADVICE if population.is_single else SKIP_ADVICE
     rescale = "Rescale the column, which changes no edge."
     for marked, fault in (
@@ -212,7 +221,7 @@ def _check_columns(
             report.problems.append(f"C{by_column(marked, population)[1:]} {fault}")
     if collinear and not skip:
         report.problems.append(describe_collinear(collinear, population, settings))
-    skipped = empty | scarce | flat | explained | copied
+    skipped = empty | scarce | one_level | flat | explained | copied
     if not METHODS[settings.method].fits_departures:
         for marked, kind in ((skipped & skip, "skip"), (clamped, "fit a target that is clamped:")):
             if marked.any():
@@ -230,7 +239,7 @@ def _check_columns(
         )
     if alike and not report.problems:
         report.caution(describe_near_copies(alike, population))
-    return _skipping(population, skipped, report) if skip else population
+    return _skipping(population, skipped, report) if skip or one_level.any() else population
 
 
 def _is_scarce(recording: Recording, rows: np.ndarray) -> np.ndarray:

@@ -198,12 +198,16 @@ def _why_no_numbers(frame: pd.DataFrame, position: int) -> str | None:
     if holds_dates(column):
         return f'holds dates. Pass time="{column.name}", or leave it out.'
     for row, cell in column.items():
-        if _is_real(cell):
+        if is_real(cell):
             continue
         kind = "text" if isinstance(cell, str) else f"a {type(cell).__name__}"
         advice = "Correct the value, or leave the column out."
         if kind == "text" and _holds_only_labels(column):
             advice = f'If it names the individual, pass individual="{column.name}"; '
+            advice += f'if it is a category, categorical=["{column.name}"]; '
+            advice += "otherwise leave the column out."
+        elif kind == "text" and not column.map(is_real).any():
+            advice = f'If it is a category, pass categorical=["{column.name}"]; '
             advice += "otherwise leave the column out."
         elif frame.shape[1] > len(frame):
             advice += f" Or is the table transposed? {_TURN}"
@@ -215,11 +219,11 @@ def _why_no_numbers(frame: pd.DataFrame, position: int) -> str | None:
 def _holds_only_labels(column: pd.Series) -> bool:
     labels = column.astype(str).unique()
     return len(labels) * limits.MIN_ROWS <= max(len(column), limits.MIN_ROWS) and not any(
-        map(_is_real, labels)
+        map(is_real, labels)
     )
 
 
-def _is_real(cell: Any) -> bool:
+def is_real(cell: Any) -> bool:
     try:  # numpy would discard the imaginary part
         return not isinstance(cell, np.complexfloating) and isinstance(float(cell), float)
     except (TypeError, ValueError, OverflowError):

@@ -13,6 +13,7 @@ import pandas as pd
 
 from ..errors import DataError, ICSLError
 from . import limits
+from .categories import with_category_type
 from .cells import is_number
 from .formats import Sheets, read_sheets
 from .forms import Frames, by_owner, require_someone, split_long_tables
@@ -40,6 +41,7 @@ def read_population(
     runs: bool | str | None = None,
     transpose: bool | Sequence[int] = False,
     columns: Sequence[str] | None = None,
+    categorical: Sequence[Hashable] = (),
     na_values: Any = None,
 ) -> dict[Hashable, Any]:
     """Read one file or sheet per individual, or one long table, for `ICSL.fit`.
@@ -71,6 +73,9 @@ def read_population(
         individuals, rows and variables: ``(2, 0, 1)`` for (time, regions, subjects).
     columns : sequence of str, optional
         The names of the columns, for files without a header.
+    categorical : sequence of str, optional
+        Columns of labels, which become pandas categories. If the labels are all numbers, name
+        the column in `ICSL.fit` too.
     na_values : scalar, list or dict, optional
         Further numbers or words that mean a missing value, such as ``[-99, "refused"]``. As in
         pandas, a dict gives each column its own. The individual, run and time columns keep theirs.
@@ -96,7 +101,7 @@ def read_population(
     keys = [*as_list(individual), *as_list(run_column), *times]
     turn, excluded = bool(transpose) and not axes, as_list(exclude)
     reading = Reading(individual, keys, excluded, encoding, decimal, as_list(columns), turn, axes)
-    reading = replace(reading, codes=Codes.of(na_values, keys))
+    reading = replace(reading, categorical=as_list(categorical), codes=Codes.of(na_values, keys))
     files = find_files(paths_or_folder)
     sheets, outsiders = _read_alike(files, reading)
     reading.codes.require_columns([name for own in sheets.values() for name in own.frame.columns])
@@ -113,7 +118,8 @@ def read_population(
         )
     frames = {label: frame for label, frame in frames.items() if not is_called(label, outsiders)}
     if len(frames) == 1 and individual is None:
-        notice_long_table(next(iter(frames.values())), keys, [], "file")
+        notice_long_table(next(iter(frames.values())), keys, reading.categorical, "file")
+    frames = with_category_type(frames, reading.categorical)
     frames = frames if run_column is None else split_runs(frames, run_column)
     frames = index_by_time(frames, times, Report(), from_files=True)
     frames = {label: _with_default_names(frame) for label, frame in frames.items()}

@@ -13,6 +13,7 @@ import pandas as pd
 
 from ..errors import DataError
 from . import limits
+from .categories import holds_labels
 from .names import listing, name_key, quoted
 from .notes import caution
 from .population import Population
@@ -69,6 +70,11 @@ class _Candidate:
         return bool(np.isnan(self.numbers).all())
 
     @property
+    def is_category(self) -> bool:
+        """Whether its type says that it is meant as a variable."""
+        return not self.in_index and holds_labels(self.values)
+
+    @property
     def is_named(self) -> bool:
         return _is_called(_ID_NAME, self.name)
 
@@ -108,7 +114,7 @@ def notice_long_table(
         return
     if look == _Look.CLEAR and source != "list":
         raise DataError(_describe(found, "looks like an id", source))
-    if not found.is_text or found.in_index:  # text among the variables is refused later
+    if not found.is_text or found.in_index or found.is_category:  # other text is refused later
         caution(
             f"The table was taken as one individual. {_describe(found, 'may be an id', source)}"
         )
@@ -125,7 +131,8 @@ def _describe(found: _Candidate, verdict: str, source: str) -> str:
     if found.in_index:
         one = "leave it out, or make it the runs"
     else:
-        one = "leave the column out" + ", or code it as numbers" * found.is_text
+        one = f"pass categorical=[{shown}] if it is a category, or " * found.is_text
+        one += "leave the column out"
         one += f", or pass runs={shown} if it marks runs"
     if source == "table" and (found.in_index or not found.is_text):
         one += "; to fit the table as it is, pass [table]"
@@ -177,7 +184,8 @@ def _judge(found: _Candidate, columns: list[_Candidate], clock: list[_Candidate]
         # pandas.concat gives its keys no name. Row numbers that start again are not contiguous.
         is_key = found is columns[0] and (found.is_contiguous or found.is_text)
         return _Look.CLEAR if is_key else _Look.UNLIKELY
-    if found.is_text or (not found.in_index and _tells_rows_apart(found, clock)):
+    is_stray_text = found.is_text and not found.is_category
+    if is_stray_text or (not found.in_index and _tells_rows_apart(found, clock)):
         return _Look.CLEAR
     is_binary = len(found.sizes) == 2
     if found.is_named:  # "patient" may also be a yes or a no
@@ -186,6 +194,8 @@ def _judge(found: _Candidate, columns: list[_Candidate], clock: list[_Candidate]
     times = [each for each in columns if _is_called(_CLOCK_NAME, each.name)]
     if _tells_rows_apart(found, times):
         return _Look.POSSIBLE
+    if found.is_category:  # a variable's levels take turns, and people's rows lie together
+        return _Look.POSSIBLE if found.is_contiguous and not is_binary else _Look.UNLIKELY
     laid_out = found.is_balanced or (found.is_contiguous and found.sizes.min() >= limits.MIN_ROWS)
     if laid_out and not is_binary and not _acts_as_a_quantity(found, columns):
         return _Look.POSSIBLE

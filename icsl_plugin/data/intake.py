@@ -12,6 +12,7 @@ import pandas as pd
 from ..core.methods import DEFAULT_METHOD
 from ..errors import DataError
 from . import limits
+from .categories import Declared, encode_categories, with_indicators
 from .checks import SKIP_ADVICE, by_column, check_population
 from .codes import mention_codes
 from .columns import as_numbers, match_columns, mention_axes
@@ -48,6 +49,7 @@ def as_population(
     runs: Hashable | None = None,
     confounds: Any = None,
     interventions: Any = None,
+    categorical: Any = None,
     constant: str = "raise",
     new_rows: bool = False,
     to_fit: bool = True,
@@ -69,10 +71,11 @@ def as_population(
     frames = {label: pd.DataFrame(table, copy=False) for label, table in tables.items()}
     time = time_names(time, frames.values())
     keys = {name_key(name): name for name in ([] if runs is None else [runs]) + time}
-    names = confound_names(confounds)
+    names, declared = confound_names(confounds), Declared.of(categorical)
     if len(frames) == 1 and individual is None and not new_rows:
         (only,) = frames.values()
-        notice_long_table(only, list(keys.values()), names or [], "table" if is_bare else "list")
+        others = [*(names or []), *declared.names]
+        notice_long_table(only, list(keys.values()), others, "table" if is_bare else "list")
     if names is None:
         regressors = match_confounds(confounds, X, tables, individual, list(keys.values()))
     else:
@@ -90,12 +93,17 @@ def as_population(
     frames, variables, named = match_columns(frames, lags, report, constant == "skip")
     if isinstance(X, np.ndarray) and X.ndim == 3:
         mention_axes(X, report)
+    declared.require_in(
+        [*variables, *{str(name): 0 for own in regressors.values() for name in own}]
+    )
+    frames, categories = encode_categories(frames, variables, declared, report)
     owned = by_owner(as_numbers(frames, report, variables))
     arrays = tuple(own[0] if len(own) == 1 else np.concatenate(own) for own in owned.values())
-    population = Population(arrays, tuple(owned), tuple(variables), named)
+    population = Population(arrays, tuple(owned), tuple(variables), named, categories=categories)
     nuisance = None
     if regressors:
-        nuisance = as_confounds({k: regressors[k] for k in frames}, indexes, has_runs, report)
+        regressors = with_indicators({k: regressors[k] for k in frames}, declared, report)
+        nuisance = as_confounds(regressors, indexes, has_runs, report)
     if interventions is not None:
         targets = _targets(interventions, population, [*owned, *hollow], report)
         population = replace(population, targets=targets)
@@ -154,7 +162,7 @@ def _settle(
     if source.missing == "use":
         population = with_common_values(population)
     population = check_population(population, settings, skip, report)
-    kept = source if skip or source.moments is not None else None
+    kept = source if skip or source.moments is not None or population.skipped is not None else None
     return replace(population, notes=tuple(dict.fromkeys(report.notes)), source=kept)
 
 

@@ -38,11 +38,20 @@ class Population:
     targets: np.ndarray | None = None  # (m, p); all False for ``interventions={}``
     pairable: bool = True  # False: the tables may have one length, but their rows do not pair
     source: Source | None = None  # None: no setting could have laid the tables out otherwise
+    # Each variable's labels, in the order of the codes that its column holds; none for a number.
+    categories: tuple[tuple[Hashable, ...], ...] | None = None
+
+    @property
+    def level_counts(self) -> np.ndarray:
+        """(p,) how many levels each category has; 0 for a number."""
+        return np.array([len(labels) for labels in self.categories or [()] * len(self.variables)])
 
     @property
     def recordings(self) -> list[Recording]:
         """The input of the core."""
+        known: tuple[Any, ...]
         known = (self.breaks, self.runs, self.confounds, self.skipped, self.targets)
+        known += (None if self.categories is None else [self.level_counts] * len(self.tables),)
         return [
             with_placeholders(Recording(table, *(None if own is None else own[i] for own in known)))
             for i, table in enumerate(self.tables)

@@ -31,6 +31,7 @@ class Reading:
     axes: Sequence[int]  # of a 3-D array: its individuals, rows and variables
     first_row_is_header: bool = False
     margins: frozenset[int] = frozenset()  # columns that are empty in every table with no header
+    categorical: Sequence[Hashable] = ()
     codes: Codes = NO_CODES
 
 
@@ -77,6 +78,8 @@ def _read_table(cells: Cells, layout: Layout, separator: str, reading: Reading) 
     body = reading.codes.blank_cells(body, names)
     owners = [] if reading.individual is None else positions_of(reading.individual, names)
     mostly_numbers = body.number.sum(axis=0) >= body.word.sum(axis=0)
+    for j in (j for name in reading.categorical for j in positions_of(name, names)):
+        mostly_numbers[j] = not body.word[:, j].any()  # beside '3+', '1' and '2' are labels too
     numeric = [j for j in range(len(names)) if mostly_numbers[j] and j not in owners]
 
     def locate(row: int, j: int) -> str:

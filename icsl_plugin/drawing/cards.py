@@ -62,8 +62,14 @@ def note(text: Any) -> Element:
 def edge_rows(graph: Any) -> pd.DataFrame:
     """``Graph.edges()``, with the lag, which edges were required, and the vote on each pair."""
     causes, effects = np.nonzero(graph.adjacency_matrix_.T)
-    extras = {"pair_frequency": graph._pair_frequency, "required": graph._required}
+    extras = {
+        "pair_frequency": graph._pair_frequency,
+        "required": graph._required,
+        "signless": graph._signless,
+    }
     known = {key: matrix[effects, causes] for key, matrix in extras.items() if matrix is not None}
+    if not known.get("signless", np.zeros(0)).any():
+        known.pop("signless", None)
     edges = graph.edges().assign(lag=graph._lag, **known)
     return edges if graph._levels is not None else edges.drop(columns="level")
 
@@ -78,15 +84,17 @@ def edge_table(edges: pd.DataFrame, most: int, names: Sequence[str] = ()) -> Ele
     column = {name: k for k, name in enumerate(names)}
     voted = "frequency" in edges
     edges = edges.sort_values("strength", key=abs, ascending=False)
+    if "signless" in edges:  # their strengths would put them last
+        edges = edges.sort_values("signless", ascending=False, kind="stable")
     edges = edges.sort_values("frequency", ascending=False, kind="stable") if voted else edges
     rows = [
         tag(
             "tr",
             tag("td", edge_name(edge.cause, edge.effect), _origin_and_doubt(edge)),
-            tag("td", signed(edge.strength), cls="icsl-number"),
+            tag("td", _strength(edge), cls="icsl-number"),
             tag(
                 "td",
-                _votes(edge) if voted else signed(edge.std_error)[1:],
+                _votes(edge) if voted else signed(edge.std_error)[1:] * _has_sign(edge),
                 cls="icsl-number",
             ),
             tag("td", f"{edge.draws:.0%}", cls="icsl-number") if "draws" in edges else None,
@@ -166,7 +174,18 @@ def _origin_and_doubt(edge: Any) -> Element:
     is_required = getattr(edge, "required", False)
     doubt = tag("span", f"undecided: {edge.doubt}", cls="icsl-tag") if edge.doubt else None
     origin = tag("strong", "required, not learned") if is_required else getattr(edge, "level", None)
-    return tag("div", origin, doubt, cls="icsl-origin")
+    is_told = edge.shape == "linear" or not _has_sign(edge)
+    shape = None if is_told else tag("span", edge.shape, cls="icsl-tag")
+    return tag("div", origin, shape, doubt, cls="icsl-origin")
+
+
+def _has_sign(edge: Any) -> bool:
+    return not getattr(edge, "signless", False)
+
+
+def _strength(edge: Any) -> str:
+    """The slope of a U's best line, or across unordered levels, would only mislead."""
+    return signed(edge.strength) if _has_sign(edge) else edge.shape
 
 
 def _votes(edge: Any) -> list[Element | None]:

@@ -12,6 +12,7 @@ from . import palette
 from .labels import distinct
 
 Group = tuple[str, int, int]  # label, first slot, number of slots
+NO_SIGN = "no one sign"
 
 
 @dataclass(frozen=True)
@@ -119,6 +120,19 @@ class Lines:
 
 
 @dataclass(frozen=True, eq=False)
+class Band:
+    x: np.ndarray
+    low: np.ndarray
+    high: np.ndarray
+    colour: str
+    opacity: float = 0.25
+
+    @property
+    def outline(self) -> np.ndarray:
+        return np.column_stack([np.r_[self.x, self.x[::-1]], np.r_[self.low, self.high[::-1]]])
+
+
+@dataclass(frozen=True, eq=False)
 class Dots:
     x: np.ndarray
     y: np.ndarray
@@ -131,14 +145,33 @@ class Dots:
     slots: Sequence[Slot] = ()  # each dot's tooltip and click
 
 
+Mark = Cells | Lines | Band | Dots
+
+
 @dataclass(frozen=True, eq=False)
 class Chart:
     kind: str  # the SVG's class is icsl-<kind>
     title: str
     x: Axis
     y: Axis
-    marks: Sequence[Cells | Lines | Dots]
+    marks: Sequence[Mark]
     note: str = ""  # one line under the chart
+
+
+def strength_cells(
+    values: np.ndarray, signless: np.ndarray, tip: Callable[[int, int], str], halved: np.ndarray
+) -> list[Cells]:
+    """Shaded by sign and size. Edges without a sign have a colour of their own."""
+    signless = signless & (values != 0)
+    cells = [Cells(values * ~signless, Shades.by_strength(values), tip, halved)]
+    if signless.any():
+        cells.append(Cells(signless * 1, Shades.by_name({NO_SIGN: palette.SIGNLESS}), tip, halved))
+    return cells
+
+
+def evenly(size: int, most: int) -> np.ndarray:
+    """At most so many positions, spread over all."""
+    return np.linspace(0, size - 1, min(size, most)).round().astype(int)
 
 
 def grouped(labels: Sequence[object] | pd.Series) -> tuple[np.ndarray, list[Group]]:

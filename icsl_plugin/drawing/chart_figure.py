@@ -10,7 +10,7 @@ from matplotlib.collections import PolyCollection
 from matplotlib.colors import ListedColormap, to_rgba
 
 from . import palette
-from .chart import Axis, Cells, Chart, Dots, Lines
+from .chart import Axis, Band, Cells, Chart, Dots, Lines
 from .figures import PIXELS_PER_INCH, new_axes, plain_text
 from .labels import text_width
 
@@ -32,6 +32,8 @@ def draw_chart(chart: Chart, ax: Axes | None) -> Axes:
         elif isinstance(mark, Lines):
             for path in mark.paths:
                 ax.plot(*path.T, color=mark.colour, linewidth=0.8 * mark.width)
+        elif isinstance(mark, Band):
+            ax.fill(*mark.outline.T, color=mark.colour, alpha=mark.opacity, linewidth=0, zorder=2)
         elif len(mark.x):
             _draw_dots(ax, mark)
     ax.set(xlim=(x.start, x.end), ylim=(y.end, y.start))
@@ -46,7 +48,10 @@ def draw_chart(chart: Chart, ax: Axes | None) -> Axes:
     ax.set_title(chart.title, fontsize="medium", **plain_text())
     ax.spines[["top", "right"]].set_visible(bool(x.slots))
     if ax.get_legend_handles_labels()[0]:
-        ax.legend(fontsize="small", loc="upper left", bbox_to_anchor=(1.12 if y.groups else 1, 1))
+        corner = 1.12 if y.groups else 1, 1.08 if x.slots else 1  # above a colour bar
+        legend = ax.legend(fontsize="small", loc="upper left", bbox_to_anchor=corner)
+        for text in legend.get_texts():
+            text.set(**plain_text())
     return ax
 
 
@@ -69,6 +74,9 @@ def _draw_cells(ax: Axes, cells: Cells) -> None:
     if cells.halved is not None:
         halves = np.argwhere(cells.halved)[:, None, ::-1] + _LOWER_HALF
         ax.add_collection(PolyCollection(list(halves), color=ax.get_facecolor(), linewidth=0))
+    if len(shades.names) == 1:
+        ax.scatter([], [], marker="s", color=shades.steps[0][0], label=shades.names[0])
+        return
     extend = "neither" if shades.names else "both"
     key = ax.figure.colorbar(image, ax=ax, label=shades.label, extend=extend, pad=0.02, shrink=0.7)
     if shades.names:

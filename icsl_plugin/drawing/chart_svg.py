@@ -10,7 +10,7 @@ import numpy as np
 from matplotlib.ticker import MaxNLocator
 
 from . import palette
-from .chart import Axis, Cells, Chart, Dots, Lines, Shades, Slot
+from .chart import Axis, Band, Cells, Chart, Dots, Mark, Shades, Slot
 from .labels import text_width
 from .markup import FONT_SIZE, flow, points_text, svg, tag
 
@@ -95,11 +95,15 @@ def _ticks(axis: Axis) -> dict[float, str]:
     return {float(tick): f"{tick + 0.0:g}" for tick in ticks if low <= tick <= high}
 
 
-def _draw(mark: Cells | Lines | Dots, across: _Scale, down: _Scale) -> Element:
+def _draw(mark: Mark, across: _Scale, down: _Scale) -> Element:
     if isinstance(mark, Cells):
         return tag("g", _cells(mark, across, down), cls="icsl-cells")
     if isinstance(mark, Dots):
         return _dots(mark, across(mark.x), down(mark.y))
+    if isinstance(mark, Band):
+        x, y = mark.outline.T
+        outline = points_text(np.column_stack([across(x), down(y)]))
+        return tag("polygon", points=outline, fill=mark.colour, fill_opacity=mark.opacity)
     paths = (np.column_stack([across(path[:, 0]), down(path[:, 1])]) for path in mark.paths)
     return tag(
         "path",

@@ -9,7 +9,8 @@ import pandas as pd
 
 from ..data.names import counted
 from . import palette
-from .chart import Axis, Cells, Chart, Dots, Lines, Slot
+from .chart import Axis, Cells, Chart, Dots, Lines, Slot, evenly
+from .curve_charts import curve_chart
 from .labels import distinct, shorten, signed
 from .strengths import Draws, Strengths
 
@@ -51,7 +52,12 @@ def intervals_chart(
 
     radius = 3.2 if named else 1.3
     marks: list[Cells | Lines | Dots] = []
-    for colour, mask in ((palette.POSITIVE, values > 0), (palette.NEGATIVE, values < 0)):
+    signless = strengths.signless[order, effect, cause]
+    for colour, mask in (
+        (palette.POSITIVE, (values > 0) & ~signless),
+        (palette.NEGATIVE, (values < 0) & ~signless),
+        (palette.SIGNLESS, signless),
+    ):
         ends = np.column_stack([table.low, rows, table.high, rows])[mask & table.low.notna()]
         marks.append(Lines(list(ends.reshape(-1, 2, 2)), colour, 1.5 if named else 0.4))
         for hollow in (False, True):
@@ -67,10 +73,11 @@ def intervals_chart(
     shares = [(f"{x:.0%}", k, 1) for k, x in enumerate(table.draws)] if draws and named else []
     extent = np.nan_to_num(np.r_[0, table.low, table.high, values])
     step = float(np.clip(300 / len(rows), 12, 17)) if named else 170 / len(rows)
+    measure = "slope of the best line" if strengths.has_curve(cause, effect) else "strength"
     return Chart(
         "intervals",
         _edge_title(strengths, cause, effect),
-        Axis.around(extent, _WIDTH - 30 * named - 30 * bool(shares), "strength"),
+        Axis.around(extent, _WIDTH - 30 * named - 30 * bool(shares), measure),
         Axis.of(slots, step, "" if named else f"{len(rows):,} individuals, sorted", shares),
         marks,
         Draws.caption(draws) + "; %: draws with it" * bool(shares),
@@ -86,12 +93,14 @@ def residuals_chart(
     """
     fit, lag = strengths.fit, strengths.lag
     position = 0 if fit.population.is_single else position
+    if strengths.has_curve(cause, effect, position):
+        return curve_chart(strengths, cause, effect, position)
     slopes = strengths.values[:, effect, cause]
     if position is None:
         holders = np.flatnonzero(slopes) if slopes.any() else np.arange(len(slopes))
         slope = float(np.median(strengths.standardised[holders, effect, cause]))
         caption = f"{counted(len(holders), 'individual')}, standardised"
-        holders = holders[_evenly(len(holders), _POOLED_INDIVIDUALS)]
+        holders = holders[evenly(len(holders), _POOLED_INDIVIDUALS)]
     else:
         holders, slope = np.array([position]), float(slopes[position])
         whose = f"{distinct(fit.population.individuals, 10)[position]}, "
@@ -104,7 +113,7 @@ def residuals_chart(
     points = np.concatenate(clouds)
     points = points[~np.isnan(points).any(axis=1)]
     caption += ", sampled" * (len(points) > _SCATTER_POINTS)
-    x, y = points[_evenly(len(points), _SCATTER_POINTS)].T
+    x, y = points[evenly(len(points), _SCATTER_POINTS)].T
     ends = np.array([x.min(initial=0), x.max(initial=0)])
     return Chart(
         "scatter",
@@ -118,6 +127,13 @@ def residuals_chart(
             Lines([np.column_stack([ends, slope * ends])], palette.sign_colour(slope), 2),
         ],
     )
+
+
+def titled_curve_chart(strengths: Strengths, cause: int, effect: int, scale: float) -> Chart:
+    """The curve of those who have the edge, for a picture that stands alone."""
+    chart = curve_chart(strengths, cause, effect, scale=scale)
+    title = ", ".join(filter(None, [_edge_title(strengths, cause, effect), chart.title]))
+    return replace(chart, title=title)
 
 
 def score_chart(strengths: pd.Series, scores: pd.Series, highlighted: int | None = None) -> Chart:
@@ -147,7 +163,3 @@ def score_chart(strengths: pd.Series, scores: pd.Series, highlighted: int | None
 def _edge_title(strengths: Strengths, cause: int, effect: int) -> str:
     names = distinct(strengths.fit.names, 16)
     return f"{names[cause]} → {names[effect]}" + f", lag {strengths.lag}" * bool(strengths.lag)
-
-
-def _evenly(size: int, most: int) -> np.ndarray:
-    return np.linspace(0, size - 1, min(size, most)).round().astype(int)

@@ -11,11 +11,11 @@ import pandas as pd
 from ..core.types import DOUBTS, LEVELS
 from ..errors import ICSLError
 from . import palette
-from .chart import Axis, Cells, Chart, Shades, Slot, grouped
+from .chart import Axis, Cells, Chart, Shades, Slot, grouped, strength_cells
 from .comparison import verdict_masks
 from .labels import distinct
 from .scene import VERDICT_PENS, describe
-from .sources import Drawable, doubts_of, unit_free_strengths
+from .sources import Drawable, doubts_of, signless_edges, unit_free_strengths
 
 COLOURINGS = ("strength", "level", "doubt")
 _LEVEL_COLOURS = (palette.HIGHLIGHT, palette.MATCHING, palette.POSITIVE)
@@ -94,12 +94,15 @@ def matrix_chart(
         return Axis.of(slots, min(30, pixels / len(names)), label, groups)
 
     halved = (doubts > 0)[arranged] & (colour != "doubt" or reference is not None)
+    cells = [Cells(values[arranged], shades, tip, halved)]
+    if not shades.names:
+        cells = strength_cells(values[arranged], signless_edges(graph)[arranged], tip, halved)
     earlier = f", {graph._lag} row{'s' * (graph._lag > 1)} earlier" * bool(graph._lag)
     return Chart(
         "matrix",
         title,
         axis("cause", selected[:1], f"cause{earlier}"),
         axis("effect", selected[-1:], "effect"),
-        [Cells(values[arranged], shades, tip, halved)],
+        cells,
         "half a cell: undecided" * bool(halved.any()),
     )

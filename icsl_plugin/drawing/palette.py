@@ -4,6 +4,7 @@ POSITIVE = "#1f83c4"
 NEGATIVE = "#d55e00"
 MATCHING = "#009e73"
 REVERSED = "#cc79a7"
+SIGNLESS = "#8a63c7"  # not of that set: it lies between the colours of the two signs
 HIGHLIGHT = "#e69f00"
 MUTED = "#7a8490"
 INK = "#1d2733"

@@ -15,7 +15,7 @@ from ..errors import ICSLError
 from .chart import Chart
 from .chart_figure import draw_chart
 from .comparison import compare, reference_matrix
-from .edge_charts import intervals_chart, residuals_chart
+from .edge_charts import intervals_chart, residuals_chart, titled_curve_chart
 from .figures import PIXELS_PER_INCH, draw_scene, scene_inches
 from .labels import shorten
 from .matrix import is_large, matrix_chart, read_networks
@@ -57,8 +57,10 @@ def plot_environment(fit: Fitted, ax: Axes | None) -> Axes:
 
 
 def plot_edge(fit: Fitted, ax: Axes | None, edge: tuple[int, int], draws: Any, lag: int) -> Axes:
-    draws = None if draws is None else Draws.of(draws)
-    return draw_chart(intervals_chart(Strengths(fit, lag), *edge, draws), ax)
+    strengths, draws = Strengths(fit, lag), None if draws is None else Draws.of(draws)
+    if draws is None and strengths.has_curve(*edge):
+        return draw_chart(titled_curve_chart(strengths, *edge, scale=1.6), ax)
+    return draw_chart(intervals_chart(strengths, *edge, draws), ax)
 
 
 def plot_residuals(

@@ -11,7 +11,7 @@ from matplotlib.ticker import MaxNLocator
 from ..core.types import SHIFTS
 from ..errors import ICSLError
 from . import palette
-from .chart import Axis, Cells, Chart, Dots, Lines, Shades, Slot, grouped
+from .chart import Axis, Cells, Chart, Dots, Lines, Shades, Slot, grouped, strength_cells
 from .labels import distinct, signed
 from .sources import Fitted
 from .strengths import Strengths
@@ -75,7 +75,7 @@ def heat_map(strengths: Strengths, groups: Sequence[Hashable]) -> Chart:
         "Each individual's edges" + f" at lag {strengths.lag}" * bool(strengths.lag),
         Axis.of(columns, float(np.clip(_WIDTH / len(edges), 14, 40)), label),
         Axis.of(rows, min(26, 620 / len(rows)), groups=bands),
-        [Cells(values, Shades.by_strength(values), tip, halved)],
+        strength_cells(values, strengths.signless[:, effects, causes][order], tip, halved),
         "half a cell: undecided" * bool(halved.any()),
     )
 

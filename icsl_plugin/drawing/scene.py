@@ -6,13 +6,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..core.types import DOUBTS, LEVELS
+from ..core.types import DOUBTS, LEVELS, SHAPES
 from . import palette
+from .chart import NO_SIGN
 from .comparison import verdict_masks
 from .labels import signed
 from .layout import Layout, arrange
 from .routing import Route
-from .sources import Drawable, doubts_of, unit_free_strengths
+from .sources import Drawable, doubts_of, signless_edges, unit_free_strengths
 
 _MOST_NEIGHBOURS = 24
 
@@ -33,7 +34,7 @@ Shape = tuple[np.ndarray, bool]  # a polygon's corners, and whether it is filled
 class Arrow:
     cause: int
     effect: int
-    kind: str  # "positive", "negative", or a comparison's verdict
+    kind: str  # "positive", "negative", NO_SIGN, or a comparison's verdict
     pen: Pen
     shaft: np.ndarray  # points along the line
     shapes: list[Shape]  # the heads, then the badge
@@ -50,7 +51,11 @@ class Scene:
     legend: dict[str, Pen]
 
 
-_SIGN_PENS = {"positive": Pen(palette.POSITIVE), "negative": Pen(palette.NEGATIVE)}
+_SIGN_PENS = {
+    "positive": Pen(palette.POSITIVE),
+    "negative": Pen(palette.NEGATIVE),
+    NO_SIGN: Pen(palette.SIGNLESS),
+}
 VERDICT_PENS = {
     "matching": Pen(palette.MATCHING, 2.4),
     "missing": Pen(palette.MUTED, 1.5, (1.5, 3.5)),
@@ -134,17 +139,20 @@ def arrow_shapes(route: Route, pen: Pen) -> tuple[np.ndarray, list[Shape]]:
     return shaft, shapes
 
 
-def remarks(level: int | None, doubt: int, required: bool) -> list[str]:
-    """An edge's origin and its doubt, in words."""
+def remarks(level: int | None, doubt: int, required: bool, shape: int = 0) -> list[str]:
+    """An edge's shape unless it is straight, its origin and its doubt, in words."""
     origin = [_REQUIRED] if required else [] if level is None else [_LEVEL_WORDS[LEVELS[level]]]
-    return origin + ([_DOUBT_LOOKS[DOUBTS[doubt]][0]] if doubt else [])
+    return (
+        [SHAPES[shape]] * bool(shape) + origin + ([_DOUBT_LOOKS[DOUBTS[doubt]][0]] if doubt else [])
+    )
 
 
 def describe(graph: Drawable, cause: int, effect: int, verdict: str | None) -> str:
     names, where = graph.feature_names_in_, (effect, cause)
     facts = [verdict] if verdict else []
     if strength := graph.adjacency_matrix_[where]:
-        facts.append(f"strength {signed(strength)}")
+        is_signless = graph._signless is not None and graph._signless[where]
+        facts.append(NO_SIGN if is_signless else f"strength {signed(strength)}")
         if graph.edge_frequency_ is not None:
             facts.append(f"in {graph.edge_frequency_[where]:.0%} of individuals")
             pairs = graph._pair_frequency
@@ -157,13 +165,16 @@ def describe(graph: Drawable, cause: int, effect: int, verdict: str | None) -> s
 def _remarks_on(graph: Drawable, where: tuple[int, int]) -> list[str]:
     level = None if graph._levels is None else graph._levels[where]
     doubt = graph.undecided_[where] * (1 if graph._doubts is None else graph._doubts[where] or 1)
-    return remarks(level, doubt, graph._required is not None and graph._required[where])
+    shape = 0 if graph._shapes is None else graph._shapes[where]
+    return remarks(level, doubt, graph._required is not None and graph._required[where], shape)
 
 
 def _kinds(graph: Drawable, reference: np.ndarray | None) -> dict[str, np.ndarray]:
     strengths = graph.adjacency_matrix_
     if reference is None:
-        return {"positive": strengths > 0, "negative": strengths < 0}
+        signless = signless_edges(graph)
+        kinds = {"positive": (strengths > 0) & ~signless, "negative": (strengths < 0) & ~signless}
+        return kinds | ({NO_SIGN: signless} if signless.any() else {})
     return verdict_masks(strengths, reference, bool(graph._lag))
 
 

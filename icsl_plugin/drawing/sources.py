@@ -3,12 +3,29 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Sequence
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
+import pandas as pd
 
 from ..core.types import Estimate, Options
 from ..data.population import Population
+
+
+class Looks(NamedTuple):
+    """What tables and pictures say of edges, beyond their strengths."""
+
+    shapes: np.ndarray  # positions in SHAPES
+    sizes: np.ndarray  # standardised strengths; for a curve, the spread of all that it adds
+    signless: np.ndarray  # bool: it rises and falls, or joins levels that have no order
+
+
+class CurveView(NamedTuple):
+    """An edge's curve, and the rows behind it. Categories stand as their codes."""
+
+    table: pd.DataFrame  # as from `Graph.curve`
+    causes: np.ndarray
+    effects: np.ndarray  # less what the other causes add
 
 
 class Drawable(Protocol):
@@ -32,6 +49,10 @@ class Drawable(Protocol):
     def _levels(self) -> np.ndarray | None: ...
     @property
     def _doubts(self) -> np.ndarray | None: ...
+    @property
+    def _shapes(self) -> np.ndarray | None: ...
+    @property
+    def _signless(self) -> np.ndarray | None: ...
     @property
     def _pair_frequency(self) -> np.ndarray | None: ...
     @property
@@ -59,6 +80,9 @@ class Fitted(Protocol):
     def levels(self) -> np.ndarray: ...
     @property
     def doubts(self) -> np.ndarray: ...
+    @property
+    def looks(self) -> Looks: ...
+    def curve_view(self, holders: list[int], lag: int, effect: int, cause: int) -> CurveView: ...
     def position(self, individual: Any) -> int: ...
     def residuals(self, position: int) -> np.ndarray: ...
     def seen_residuals(self, position: int) -> np.ndarray: ...
@@ -68,6 +92,10 @@ def unit_free_strengths(graph: Drawable) -> np.ndarray:
     if graph._standardised is not None:
         return graph._standardised * (graph.adjacency_matrix_ != 0)
     return graph.adjacency_matrix_ / (np.abs(graph.adjacency_matrix_).max() or 1)
+
+
+def signless_edges(graph: Drawable) -> np.ndarray:
+    return (graph.adjacency_matrix_ != 0) & (False if graph._signless is None else graph._signless)
 
 
 def doubts_of(graph: Drawable) -> np.ndarray:

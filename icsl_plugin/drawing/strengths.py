@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..core.types import DOUBTS, LEVELS
+from ..core.types import DOUBTS, LEVELS, SHAPES
 from ..errors import ICSLError
 from .scene import remarks
 from .sources import Fitted
@@ -85,7 +85,22 @@ class Strengths:
 
     @cached_property
     def standardised(self) -> np.ndarray:
-        return self.values * self.spreads[:, None, :] / self.spreads[:, :, None]
+        return self.fit.looks.sizes[:, self.lag]
+
+    @property
+    def shapes(self) -> np.ndarray:
+        return self.fit.looks.shapes[:, self.lag]
+
+    @property
+    def signless(self) -> np.ndarray:
+        return self.fit.looks.signless[:, self.lag]
+
+    def has_curve(self, cause: int, effect: int, position: int | None = None) -> bool:
+        """Whether a curve or levels describe the edge in one individual, or in half its holders."""
+        who = slice(None) if position is None else [position]
+        held = self.values[who, effect, cause] != 0
+        shapes = np.take(SHAPES, self.shapes[who, effect, cause][held])
+        return bool(2 * np.isin(shapes, ["curved", "levels"]).sum() >= max(held.sum(), 1))
 
     @cached_property
     def frequency(self) -> np.ndarray:
@@ -98,7 +113,7 @@ class Strengths:
     def remarks(self, position: int, effect: int, cause: int) -> list[str]:
         where = position, effect, cause
         level = None if self.fit.population.is_single else self.levels[where]
-        return remarks(level, self.doubts[where], self.required[effect, cause])
+        return remarks(level, self.doubts[where], self.required[effect, cause], self.shapes[where])
 
     def table(
         self, edges: Sequence[Any], draws: Draws | None = None, position: int | None = None
@@ -123,6 +138,7 @@ class Strengths:
                 "undecided": self.doubts[where] > 0,
                 "level": np.where(values != 0, np.take(LEVELS, self.levels[where]), ""),
                 "doubt": np.take(DOUBTS, self.doubts[where]),
+                "shape": np.where(values != 0, np.take(SHAPES, self.shapes[where]), ""),
             }
         )
         if draws:

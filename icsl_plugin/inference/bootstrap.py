@@ -55,7 +55,14 @@ def bootstrap(
     ranks = rng.random((n_draws, size))
     votes = rng.multinomial(count, np.full(count, 1 / count), n_draws)
     options = replace(fit_options(fit), sparsity=fit.options.sparsity * _STIFFER_PENALTY)
-    study = _Study(fit.population.recordings, fit.tables, options, open_pairs(fit), skip_constant)
+    study = _Study(
+        fit.population.recordings,
+        fit.tables,
+        options,
+        open_pairs(fit),
+        skip_constant,
+        fit.estimate.level_scores,
+    )
     tasks = (
         delayed(_fit_draw)(study, [own[draw] for own in rows], ranks[draw])
         for draw in range(n_draws)
@@ -91,6 +98,7 @@ class _Study:
     options: Options
     undecided: np.ndarray
     skip_constant: bool
+    level_scores: np.ndarray | None
 
 
 def _parallel(n_jobs: int | None) -> Parallel:
@@ -118,7 +126,8 @@ def _fit_draw(study: _Study, rows: Sequence[np.ndarray], rank: np.ndarray) -> np
     for i, (recording, own) in enumerate(zip(study.recordings, rows, strict=True)):
         drawn = recording.values[own[~np.isnan(study.tables[i][own, 0])]]
         if (lost := _varies(recording.values) & ~_varies(drawn)).any():
-            if not study.skip_constant:
+            numbers = lost if recording.levels is None else lost & (recording.levels == 0)
+            if numbers.any() and not study.skip_constant:
                 return "a column was constant in the resampled rows"
             skipped = lost if recording.skipped is None else lost | recording.skipped
             recordings[i] = replace(recording, values=recording.values * ~lost, skipped=skipped)
@@ -129,6 +138,10 @@ def _fit_draw(study: _Study, rows: Sequence[np.ndarray], rank: np.ndarray) -> np
     except (ICSLError, np.linalg.LinAlgError, ArithmeticError) as error:
         return str(error)
     strengths = estimate.strengths_by_lag()
+    if study.level_scores is not None and estimate.level_scores is not None:
+        # A draw may count a category's levels the other way round.
+        turned = np.where(np.nansum(study.level_scores * estimate.level_scores, axis=1) < 0, -1, 1)
+        strengths *= np.outer(turned, turned)
     if not np.isfinite(strengths).all():
         return "the strengths were not finite"
     held = strengths[:, 0] != 0

@@ -7,8 +7,10 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from ..core.methods import DEFAULT_METHOD
 from ..data.names import listing
 from ..results.fit import Fit
+from ..results.phrases import may_bend
 from .dependence import residual_dependence
 from .findings import Check, Diagnosis, Finding
 from .identifiability import check_identifiability
@@ -52,12 +54,16 @@ def _check_dependence(fit: Fit, pairs: pd.DataFrame) -> Check:
     message = (
         f"The residuals of {len(found)} of {len(table)} pairs remain dependent: "
         f"{listing(found['first'] + ' & ' + found['second'], 4, str)}. That points to a hidden "
-        "common cause, a nonlinear effect or a missed edge."
+        f"common cause, {'causes that interact' if may_bend(fit) else 'a nonlinear effect'} or a "
+        "missed edge."
     )
     advice = (
         "If a common cause was recorded, add it as a column or pass it as confounds. If effects "
         "multiply, as with concentrations, fit the logarithms."
     )
+    if not may_bend(fit):
+        method = f" and method={DEFAULT_METHOD!r}" * (fit.options.method != DEFAULT_METHOD)
+        advice = f'If an effect may be curved, refit with curves="auto"{method}. {advice}'
     return Finding("residual_dependence", True, message, advice), table
 
 

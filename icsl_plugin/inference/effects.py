@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from dataclasses import replace
 from itertools import combinations
 from typing import Any
@@ -10,12 +11,15 @@ import numpy as np
 
 from ..core.dags import reachability
 from ..data.limits import MIN_ROWS
+from ..data.names import listing
 from ..data.population import Population
-from ..errors import ICSLError
+from ..errors import ICSLError, ICSLWarning
 from ..results.fit import Fit
 from .lookup import matched, variable_position
 from .regression import regress
 from .residuals import standardised_residuals
+
+_ROWS_AVERAGED = 500  # each costs a sum over paths
 
 
 def total_effects(adjacency: np.ndarray) -> np.ndarray:
@@ -33,21 +37,49 @@ def total_effect(fit: Fit, data: Population | None, cause: Any, effect: Any) -> 
     if data is not None and (other := _on(fit, data)) is not fit:
         found = regress(other, np.zeros((1 + fit.options.lags, *adjacency.shape[1:]), bool))
         adjacency = np.nan_to_num(found.strengths * found.units)[:, 0]
-    effects = []
-    for label, matrix in zip(fit.population.individuals, adjacency.copy(), strict=True):
+    effects, signless = [], np.zeros(adjacency.shape[1:], bool)
+    for i, (label, matrix) in enumerate(
+        zip(fit.population.individuals, adjacency.copy(), strict=True)
+    ):
         matrix[cause] = 0  # a held variable feels no loop
         reach = reachability(matrix) | np.eye(len(matrix), dtype=bool)
         on_the_way = reach[:, cause] & reach[effect]
-        effects.append(
-            float(total_effects(matrix * np.outer(on_the_way, on_the_way))[effect, cause])
-        )
+        matrix *= np.outer(on_the_way, on_the_way)
+        signless |= fit.looks.signless[i, 0] & (matrix != 0)
+        effects.append(float(total_effects(_local_slopes(fit, i, matrix))[:, effect, cause].mean()))
         if np.isnan(effects[-1]):
             raise ICSLError(
                 f"In individual {label!r}, a loop between {fit.names[cause]!r} and "
                 f"{fit.names[effect]!r} is unstable: each round is at least as large as the last, "
                 "so there is no total effect. Fit with feedback=False, or forbid one of its edges."
             )
+    if arrows := [f"{fit.names[c]} → {fit.names[e]}" for e, c in np.argwhere(signless)]:
+        warnings.warn(
+            f"No one number describes the effect of {fit.names[cause]!r} on {fit.names[effect]!r}, "
+            f"as it passes {listing(arrows, 3, str)}, which has no one sign. This is an average "
+            "slope. To compare values or levels of the cause, use simulate(do=...).",
+            ICSLWarning,
+            stacklevel=3,
+        )
     return effects
+
+
+def _local_slopes(fit: Fit, position: int, matrix: np.ndarray) -> np.ndarray:
+    """(rows, p, p) the matrix in some rows, where each curve has the slope that it has there."""
+    bent = {
+        edge: curve
+        for edge, curve in fit.curves.of(position).items()
+        if not edge.lag and not curve.of_levels and matrix[edge.effect, edge.cause]
+    }
+    if not bent:
+        return matrix[None]
+    rows = fit.curves.complete_rows(position)
+    rows = rows[:: -(-len(rows) // _ROWS_AVERAGED)]
+    local = np.repeat(matrix[None], len(rows), axis=0)
+    for edge, curve in bent.items():
+        bend = curve.slopes(rows[:, edge.cause]) - fit.curves.strengths[position][edge]
+        local[:, edge.effect, edge.cause] += bend
+    return local
 
 
 def _summed_powers(matrix: np.ndarray) -> np.ndarray:

@@ -12,6 +12,7 @@ from ..core.methods import DEFAULT_METHOD, METHODS
 from ..core.shica.gaussianity import MIN_ROWS, combined_p_value, gaussianity_p_values
 from ..data.names import listing
 from ..results.fit import Fit
+from ..results.phrases import distortions
 from .findings import Check, Finding
 from .residuals import (
     agreement,
@@ -69,8 +70,8 @@ def _check_environment(fit: Fit, residuals: Sequence[np.ndarray]) -> Check:
         if _is_the_papers(fit):
             return Finding(name, True, f"{message}This method needs one.", _USE_THE_SEARCH), table
         message += (
-            "Directions rest on the graph's shape and on the residuals' shapes, which a nonlinear "
-            "effect or a hidden cause can distort."
+            "Directions rest on the graph's shape and on the residuals' shapes, which "
+            f"{distortions(fit)} can distort."
         )
         remedy = time_advice(fit.population)
         if fit.options.aligned is False and fit.population.pairable:

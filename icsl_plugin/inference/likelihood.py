@@ -31,16 +31,23 @@ def mean_log_likelihood(fit: Fit, data: Population) -> float:
     cleaned = clean(data.recordings, options, seasons=seasons)
     adjusted = (data.runs, fit.population.runs, data.confounds)
     own_offsets = drifts or any(each is not None for each in adjusted)
-    densities = []
+    densities, is_category = [], fit.population.level_counts > 0
     for k, i in enumerate(members):
         table = cleaned.tables[k]
+        coded = lagged_columns(table, fit.options.lags, cleaned.breaks[k])
         reference = np.ma.masked_invalid(table if own_offsets else fit.tables[i])
         centred = table - reference.mean(axis=0).filled(0.0)
         scored = fit.spreads[i] > 0
         if data.skipped is not None:
             scored &= ~data.skipped[k]
+        categories, scored = scored & is_category, scored & ~is_category
         columns = lagged_columns(centred * scored, fit.options.lags, cleaned.breaks[k])
-        densities.append(_log_densities(fit, i, columns, scored))
+        columns[:, : len(scored)] -= _due_to_curves(fit, i, coded, columns, scored)
+        of_numbers = _log_densities(fit, i, columns, scored)
+        # The two list the rows in different orders, and only their sum is wanted.
+        densities.append(
+            of_numbers + _log_chances(fit, i, coded, categories).sum() / len(of_numbers)
+        )
     return float(np.concatenate(densities).mean())
 
 
@@ -63,6 +70,42 @@ def _of_fitted_individuals(fitted: Population, data: Population) -> tuple[Popula
     if not complete.size:
         raise DataError("There is no complete row to score.")
     return data.only(complete), members[complete]
+
+
+def _due_to_curves(
+    fit: Fit, position: int, coded: np.ndarray, centred: np.ndarray, scored: np.ndarray
+) -> np.ndarray:
+    """(rows, p) how far the curves and the categories move each number from the straight model.
+
+    `coded` holds the rows as they are, and `centred` as they are scored; both with their lags.
+    """
+    size, curves = len(scored), fit.curves
+    if not curves.of(position):
+        return np.zeros((len(coded), size))
+    added = np.zeros((len(coded), size))
+    for edge, curve in curves.of(position).items():
+        if curve.of_levels:
+            added[:, edge.effect] += np.nan_to_num(curve(coded[:, edge.column(size)]))
+        elif scored[edge.cause]:
+            causes = centred[:, edge.column(size)]
+            bend = curve(causes + np.nanmean(fit.tables[position][:, edge.cause]))
+            added[:, edge.effect] += np.nan_to_num(bend - curves.strengths[position][edge] * causes)
+    same_row = fit.estimate.adjacency[position] * np.outer(scored, scored)
+    return np.linalg.solve(np.eye(size) - same_row, (added * scored).T).T
+
+
+def _log_chances(fit: Fit, position: int, coded: np.ndarray, categories: np.ndarray) -> np.ndarray:
+    """(rows,) of the levels that the categories have, given their causes."""
+    total, rows = np.zeros(len(coded)), fit.estimate.rows_used[position]
+    for j in np.flatnonzero(categories).tolist():
+        chances = fit.curves.chances([position], fit.curves.strengths[position], j)(
+            coded, guess=True
+        )
+        # One imagined row, shared among the levels: one that was never seen is not impossible.
+        chances = (rows * chances + 1 / chances.shape[1]) / (rows + 1)
+        seen = np.flatnonzero(~np.isnan(coded[:, j]))
+        total[seen] += np.log(chances[seen, coded[seen, j].astype(int)])
+    return total
 
 
 def _log_densities(fit: Fit, position: int, columns: np.ndarray, scored: np.ndarray) -> np.ndarray:

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..data.categories import with_fitted_levels
 from ..data.names import counted, find_variable, listing
 from ..data.population import Population
 from ..errors import DataError, ICSLError
@@ -73,10 +74,12 @@ def matched(fitted: Population, data: Population) -> Population:
     return replace(data, individuals=fitted.individuals)
 
 
-def with_fitted_variables(fitted: Population, data: Population) -> Population:
+def with_fitted_variables(
+    fitted: Population, data: Population, new_levels: bool = False
+) -> Population:
     require_confounds(fitted, data)
     columns = _places("variable", fitted.variables, data.variables, fitted.named and data.named)
-    return replace(
+    data = replace(
         data,
         tables=tuple(table[:, columns] for table in data.tables),
         variables=fitted.variables,
@@ -84,7 +87,9 @@ def with_fitted_variables(fitted: Population, data: Population) -> Population:
         source=None,
         skipped=None if data.skipped is None else data.skipped[:, columns],
         targets=None if data.targets is None else data.targets[:, columns],
+        categories=data.categories and tuple(data.categories[j] for j in columns),
     )
+    return with_fitted_levels(fitted, data, new_levels)
 
 
 def require_confounds(fitted: Population, data: Population) -> None:

@@ -23,7 +23,7 @@ _BY_ROW = {"tables": np.nan, "breaks": False, "runs": 0, "confounds": 0.0}  # an
 def graphs_for(
     fit: Fit, data: Population, *, n_jobs: int = 1, progress: bool = False
 ) -> dict[Hashable, Graph]:
-    new = with_fitted_variables(fit.population, data)
+    new = with_fitted_variables(fit.population, data, new_levels=True)
     # Someone entered twice would pass for their own environment.
     others = [
         not any(np.array_equal(table, each, equal_nan=True) for each in new.tables)
@@ -91,4 +91,4 @@ def _joined(old: Population, new: Population) -> Population:
             ]
             fields[name] = tuple(each) if name in _BY_ROW else np.array(each)
     tables, labels = old.tables + new.tables, old.individuals + new.individuals
-    return Population(tables, labels, old.variables, old.named, **fields)
+    return Population(tables, labels, old.variables, old.named, categories=new.categories, **fields)

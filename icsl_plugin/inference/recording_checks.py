@@ -13,8 +13,8 @@ from ..core.methods import DEFAULT_METHOD, METHODS
 from ..data.names import counted, listing
 from ..results.fit import Fit
 from ..results.leftovers import Leftovers, find_leftovers
-from ..results.phrases import among, periods
-from ..results.statements import artefact_setting, season_setting
+from ..results.phrases import among, may_bend, periods
+from ..results.statements import artefact_setting, coarse_numbers, season_setting
 from .findings import Check, Finding
 from .residuals import breaks_of, typical_autocorrelation
 
@@ -110,7 +110,7 @@ def _check_coarseness(fit: Fit) -> Check:
     if coarse is None:
         empty = pd.DataFrame(columns=["variable", "coarse"])
         return Finding(name, False, "This fit did not look for coarse scales."), empty
-    table = pd.DataFrame({"variable": fit.names, "coarse": coarse})
+    table = pd.DataFrame({"variable": fit.names, "coarse": (coarse := coarse_numbers(fit))})
     if not coarse.any():
         return Finding(name, False, "No variable has a floor, a ceiling or many ties."), table
     names = listing(fit.names[coarse], 12, str)
@@ -121,5 +121,5 @@ def _check_coarseness(fit: Fit) -> Check:
     advice = (
         "Report their edges without a direction, or give the order that you know as "
         "prior_knowledge."
-    )
+    ) + " Only then can such an edge within a row be curved." * may_bend(fit)
     return Finding(name, True, message, advice), table

@@ -54,7 +54,8 @@ def regress(fit: Fit, common: np.ndarray, undecided: np.ndarray | None = None) -
     own = _side_by_side(_own_strengths(fit, common)) / units
     room = rows_worth(fit) // _ROWS_PER_CAUSE
     chosen = _chosen_causes(own != 0, _side_by_side(common), varies, room)
-    noise = rows.columns[:, :size] - own @ rows.columns[:, :width]
+    targets = _straightened(fit, rows)
+    noise = targets - own @ rows.columns[:, :width]
     reach = np.zeros((count, width + 1, size))
     for i in range(count):
         sizes = np.maximum(noise[i].std(axis=1), _LEAST_NOISE)
@@ -67,7 +68,7 @@ def regress(fit: Fit, common: np.ndarray, undecided: np.ndarray | None = None) -
         causes = padded_positions(chosen[:, effect])
         regressors = rows.columns[everyone, causes]
         instruments = regressors - reach[everyone, causes, effect, None] * noise[:, None, effect]
-        equation = Equation(rows.columns[:, effect], regressors, instruments)
+        equation = Equation(targets[:, effect], regressors, instruments)
         if fit.estimate.aligned and not fit.estimate.common_columns[effect]:
             equation = _without_environment(equation, noise[:, effect], fit, rows, effect)
         found = slopes_and_errors(equation, rows, causes, effect)
@@ -83,6 +84,15 @@ def regress(fit: Fit, common: np.ndarray, undecided: np.ndarray | None = None) -
         return matrices[:, :, :width].reshape(count, size, -1, size).swapaxes(1, 2)
 
     return Regressions(by_lag(strengths), by_lag(errors), by_lag(units))
+
+
+def _straightened(fit: Fit, rows: Rows) -> np.ndarray:
+    """(m, p, n) each variable less what its curves add to their lines, which would be noise."""
+    targets = rows.columns[:, : rows.variables].copy()
+    for i in filter(fit.curves.of, range(len(targets))):
+        bends = fit.curves.bends(i) / rows.spreads[i, : rows.variables]
+        targets[i, :, : len(bends)] -= bends.T
+    return targets
 
 
 def noise_correlations(fit: Fit, position: int) -> np.ndarray:

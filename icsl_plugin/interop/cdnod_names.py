@@ -48,6 +48,11 @@ def targets_by_position(interventions: Any, data: Any, node_names: Any) -> Any:
     """The data are read before their nodes are named, so node names become positions."""
     if not isinstance(interventions, Mapping):
         return interventions
+    return {label: by_position(own, data, node_names) for label, own in interventions.items()}
+
+
+def by_position(nodes: Any, data: Any, node_names: Any) -> Any:
+    """One node or several, with each node name as its position."""
     first = data
     while isinstance(first, Mapping | list | tuple) and len(first):
         first = next(iter(first.values() if isinstance(first, Mapping) else first))
@@ -63,12 +68,7 @@ def targets_by_position(interventions: Any, data: Any, node_names: Any) -> Any:
         by_default = name in _defaults(width) and not names and not set(own) & set(_defaults(width))
         return _defaults(width).index(name) if by_default else name
 
-    return {
-        label: list(map(position, targets))
-        if pd.api.types.is_list_like(targets)
-        else position(targets)
-        for label, targets in interventions.items()
-    }
+    return list(map(position, nodes)) if pd.api.types.is_list_like(nodes) else position(nodes)
 
 
 def knowledge_of_variables(prior: Any, population: Population, context: str | None) -> Any:

@@ -14,6 +14,7 @@ import numpy as np
 import pandas as pd
 
 from ..core.dags import reachability
+from ..data.names import listing
 from ..errors import ICSLError, ICSLWarning
 
 _HIDDEN = "hidden cause"
@@ -24,6 +25,7 @@ def to_networkx(name: Hashable, names: Sequence[str], edges: pd.DataFrame) -> nx
     converted.add_nodes_from(names)
     for edge in edges.itertuples():
         facts = {"undecided": edge.undecided, "level": edge.level, "doubt": edge.doubt}
+        facts["shape"] = edge.shape
         converted.add_edge(edge.cause, edge.effect, weight=edge.strength, **facts)
     return converted
 
@@ -56,12 +58,23 @@ def to_causallearn(names: Sequence[str], edges: pd.DataFrame, warn: bool = True)
     return converted
 
 
-def to_lingam(names: Sequence[str], matrix: np.ndarray, order: list[int]) -> Any:
+def to_lingam(
+    names: Sequence[str], matrix: np.ndarray, order: list[int], edges: pd.DataFrame
+) -> Any:
     if len(looping := np.flatnonzero(reachability(matrix).diagonal())):
         raise ICSLError(
             f"lingam's models are acyclic, and this graph has a loop through "
             f"{', '.join(repr(names[j]) for j in looping)}. Use to_networkx() or simulate(), or "
             "fit with feedback=False."
+        )
+    if len(lost := edges[edges["shape"] != "linear"]):
+        arrows = (f"{edge.cause} → {edge.effect} ({edge.shape})" for edge in lost.itertuples())
+        warnings.warn(
+            f"lingam holds only straight lines, so these edges lose their shape: "
+            f"{listing(arrows, 5, str)}. Each keeps the slope of its best line, which is near "
+            "zero for a U and has no unit for a category. predict() and simulate() follow them.",
+            ICSLWarning,
+            stacklevel=3,
         )
     from .lingam_model import FittedLiNGAM
 
@@ -80,7 +93,8 @@ def to_dot(names: Sequence[str], edges: pd.DataFrame) -> str:
         )
         doubt = f', {look}, tooltip="undecided: {edge.doubt}"' if edge.undecided else ""
         arrow = f"{_quoted(edge.cause)} -> {_quoted(edge.effect)}"
-        lines.append(f'  {arrow} [label="{edge.strength:.3g}"{doubt}];')
+        label = f"{edge.strength:.3g}" if edge.shape == "linear" else edge.shape
+        lines.append(f'  {arrow} [label="{label}"{doubt}];')
     return "\n".join([*lines, "}", ""])
 
 

@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from numbers import Integral
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from ..data.categories import Labels, as_codes
 from ..errors import DataError, ICSLError
 
 
-def as_table(X: Any, names: list[str], causes: np.ndarray) -> np.ndarray:
+def as_table(
+    X: Any, names: list[str], causes: np.ndarray, categories: Sequence[Labels]
+) -> np.ndarray:
     """(rows, p) in the graph's order. Only the `causes`, given by position, are read."""
     if not isinstance(X, pd.DataFrame) and (np.ndim(X) != 2 or np.shape(X)[1] != len(names)):
         raise DataError(
@@ -31,6 +34,9 @@ def as_table(X: Any, names: list[str], causes: np.ndarray) -> np.ndarray:
     for j in causes:
         if isinstance(column := frame[names[j]], pd.DataFrame):
             raise DataError(f"X has several columns called {names[j]!r}. Keep one.")
+        if categories[j]:
+            table[:, j] = as_codes(column, categories[j], names[j])
+            continue
         numbers = pd.to_numeric(column, errors="coerce").to_numpy(float, na_value=np.nan)
         bad = column.notna().to_numpy() & ~np.isfinite(numbers)
         if bad.any() or column.dtype.kind in "mMc":
@@ -43,7 +49,9 @@ def as_table(X: Any, names: list[str], causes: np.ndarray) -> np.ndarray:
     return table
 
 
-def as_intervention(do: Any, names: list[str], rows: int) -> dict[int, np.ndarray]:
+def as_intervention(
+    do: Any, names: list[str], rows: int, categories: Sequence[Labels]
+) -> dict[int, np.ndarray]:
     """Each variable that is set, by position, with its value in every row."""
     if not isinstance(do, Mapping | pd.Series | pd.DataFrame):
         raise ICSLError(f"Write do={{variable: value}}; got {do!r}.")
@@ -56,10 +64,13 @@ def as_intervention(do: Any, names: list[str], rows: int) -> dict[int, np.ndarra
         else:
             known = ", ".join(map(repr, names[:20])) + (", ..." if names[20:] else "")
             raise ICSLError(f"do names {name!r}, which is not a variable. Use {known}")
+        if labels := categories[position]:
+            value = as_codes(value if np.ndim(value) else [value], labels, names[position])
         try:
             values[position] = np.broadcast_to(np.asarray_chkfinite(np.asarray(value, float)), rows)
         except (TypeError, ValueError):
             raise ICSLError(
-                f"do[{name!r}] must be one finite number, or {rows} of them, one for each row."
+                f"do[{name!r}] must be one {'level' if labels else 'finite number'}, or "
+                f"{rows} of them, one for each row."
             ) from None
     return values

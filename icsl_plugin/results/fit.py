@@ -15,12 +15,15 @@ from ..core.cleaning import adjusted_tables, all_breaks
 from ..core.cleaning.waves import as_seasons
 from ..core.holes.completion import Completed, complete
 from ..core.model.design import lagged_columns
-from ..core.types import DOUBTS, LEVELS, Estimate, Options
+from ..core.types import DOUBTS, LEVELS, SHAPES, Estimate, Options
 from ..data.forms import ONE_TABLE
 from ..data.population import Population
 from ..data.stacks import stacks
+from ..drawing.sources import CurveView, Looks
 from ..errors import ICSLError, ICSLWarning
 from .artefacts import artefact_table
+from .curve_table import curve_table, rows_behind
+from .curves import Curves, Edge, with_scores
 from .equations import Equations, fit_equations
 from .graph import Graph, order_around_loops
 from .shifts import Shift, measure_shifts, shift_table
@@ -45,8 +48,14 @@ class Fit:
     def tables(self) -> Sequence[np.ndarray]:
         """Each individual's (rows, p) values as fitted: adjusted, and NaN in rows left out.
 
-        Holes are filled in. Whatever shows single values takes them from `seen_tables`.
+        Holes are filled in. Whatever shows single values takes them from `seen_tables`. A
+        category holds the scores of its levels.
         """
+        return with_scores(self.coded_tables, self.estimate)
+
+    @property
+    def coded_tables(self) -> Sequence[np.ndarray]:
+        """As `tables`, but a category holds its codes."""
         return self._completed.tables
 
     @property
@@ -57,11 +66,15 @@ class Fit:
     @cached_property
     def _completed(self) -> Completed:
         recordings = self.population.recordings
-        return complete(self.seen_tables, recordings, self.options, fills=self.estimate.fills)
+        return complete(self._adjusted, recordings, self.options, fills=self.estimate.fills)
 
     @cached_property
     def seen_tables(self) -> Sequence[np.ndarray]:
         """As `tables`, but NaN in the holes too."""
+        return with_scores(self._adjusted, self.estimate)
+
+    @cached_property
+    def _adjusted(self) -> Sequence[np.ndarray]:
         population, estimate = self.population, self.estimate
         if (
             population.runs is None
@@ -72,6 +85,23 @@ class Fit:
         ):
             return population.tables
         return adjusted_tables(population.recordings, estimate)
+
+    @cached_property
+    def curves(self) -> Curves:
+        """The edges as functions of their causes."""
+        return Curves(self)
+
+    @property
+    def looks(self) -> Looks:
+        return self.curves.looks
+
+    def curve_view(self, holders: list[int], lag: int, effect: int, cause: int) -> CurveView:
+        """For a picture of an edge, among individuals who all have it."""
+        edge = Edge(lag, effect, cause)
+        strengths = self._strengths(holders, _MAJORITY if holders[1:] else None).copy()
+        strengths[edge] = np.median(self.curves.strengths[holders, lag, effect, cause])
+        table = curve_table(self, holders, strengths, edge, 0.95)
+        return CurveView(table, *rows_behind(self, holders, edge))
 
     @cached_property
     def spreads(self) -> np.ndarray:
@@ -122,6 +152,7 @@ class Fit:
         order = estimate.orders[position]
         if self.options.feedback:
             order = order_around_loops(estimate.adjacency[position], np.argsort(order))
+        shapes, sizes, signless = (each[position, lag] for each in self.looks)
         return Graph(
             name=_at_lag(self.population.individuals[position], lag),
             adjacency_matrix_=own.strengths[0],
@@ -129,11 +160,15 @@ class Fit:
             feature_names_in_=self.names,
             undecided_=estimate.undecided[position] & (lag == 0),
             standard_errors_=errors[position].copy(),
-            _standardised=own.strengths[0] * ratio(own.spreads, own.spreads.T),
+            _standardised=sizes,
+            _shapes=shapes,
+            _signless=signless,
             _population_frequency=self.edge_frequency,
             _levels=None if self.population.is_single else own.levels[0],
             _doubts=own.doubts[0],
             _find_equations=partial(self._equations, [position], None),
+            _find_curve=partial(self._curve, [position], None),
+            _categories=self.population.categories,
             _required=self.options.constraints.assumed_at(lag),
             _lag=int(lag),
         )
@@ -155,6 +190,8 @@ class Fit:
         same_row = self.vote(threshold, voters) if lag else outcome
         orders = self.estimate.orders[slice(None) if voters is None else list(voters)]
         mean_place = np.argsort(orders, axis=1).mean(axis=0)
+        who = self._everyone_unless(voters)
+        shapes, sizes, signless = self.curves.voted_looks(who, int(lag), outcome.standardised)
         return Graph(
             name=_at_lag(name, lag),
             adjacency_matrix_=outcome.strengths.copy(),
@@ -162,12 +199,16 @@ class Fit:
             feature_names_in_=self.names,
             undecided_=outcome.doubts != 0,
             edge_frequency_=outcome.frequency.copy(),
-            _standardised=outcome.standardised,
+            _standardised=sizes,
+            _shapes=shapes,
+            _signless=signless,
             _population_frequency=self.edge_frequency,
             _levels=None if self.population.is_single else outcome.levels,
             _doubts=outcome.doubts,
             _pair_frequency=outcome.pair_frequency,
             _find_equations=partial(self._equations, voters, threshold),
+            _find_curve=partial(self._curve, voters, threshold),
+            _categories=self.population.categories,
             _required=self.options.constraints.assumed_at(lag),
             _lag=int(lag),
         )
@@ -210,6 +251,7 @@ class Fit:
                 "undecided": estimate.undecided[who, effect, cause] & (lag == 0),
                 "level": np.array(LEVELS, object)[self.levels[who, lag, effect, cause]],
                 "doubt": np.array(DOUBTS, object)[self.doubts[who, effect, cause] * (lag == 0)],
+                "shape": np.array(SHAPES, object)[self.looks.shapes[who, lag, effect, cause]],
             }
         )
 
@@ -254,6 +296,7 @@ class Fit:
         centred = columns[used] - columns[used].mean(axis=0)
         residuals = np.full((len(columns), len(slopes)), np.nan)
         residuals[used] = centred[:, : len(slopes)] - centred @ slopes.T
+        residuals -= self.curves.bends(position)
         return residuals * (self.spreads[position] > 0)
 
     def seen_residuals(self, position: int) -> np.ndarray:
@@ -271,17 +314,28 @@ class Fit:
 
     def _equations(self, voters: Sequence[int] | None, threshold: float | None) -> Equations:
         """Those of the voters' consensus or, without a threshold, of the only voter's graph."""
-        estimate, who = self.estimate, list(range(len(self.tables)) if voters is None else voters)
-        if threshold is None:
-            strengths = [estimate.adjacency[who[0]], *estimate.lagged[who[0]]]
-        else:
-            lags = range(1 + estimate.lagged.shape[1])
-            strengths = [self.vote(threshold, voters, lag).strengths for lag in lags]
-        designs = [rows[~np.isnan(rows).any(axis=1)] for rows in map(self._with_lags, who)]
+        estimate, who = self.estimate, self._everyone_unless(voters)
+        strengths = self._strengths(voters, threshold)
         hidden = estimate.hidden_loadings is not None and estimate.hidden_loadings[who].any()
         return fit_equations(
-            np.array(strengths), designs, self._measured[who], self._targets[who], bool(hidden)
+            strengths, self.curves, who, self._measured[who], self._targets[who], bool(hidden)
         )
+
+    def _curve(
+        self, voters: Sequence[int] | None, threshold: float | None, edge: Edge, confidence: float
+    ) -> pd.DataFrame:
+        who, strengths = self._everyone_unless(voters), self._strengths(voters, threshold)
+        return curve_table(self, who, strengths, edge, confidence)
+
+    def _strengths(self, voters: Sequence[int] | None, threshold: float | None) -> np.ndarray:
+        """(1 + lags, p, p)"""
+        if threshold is None:
+            return self.curves.strengths[self._everyone_unless(voters)[0]]
+        lags = range(1 + self.estimate.lagged.shape[1])
+        return np.array([self.vote(threshold, voters, lag).strengths for lag in lags])
+
+    def _everyone_unless(self, voters: Sequence[int] | None) -> list[int]:
+        return list(range(len(self.tables)) if voters is None else voters)
 
     @cached_property
     def _breaks(self) -> list[np.ndarray | None]:

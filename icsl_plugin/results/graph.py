@@ -6,21 +6,26 @@ import warnings
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from functools import cached_property
-from numbers import Integral
+from numbers import Integral, Real
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
 from ..core.dags import causal_order, reachability
-from ..core.types import DOUBTS, LEVELS
+from ..core.types import DOUBTS, LEVELS, SHAPES
+from ..data.categories import Labels, as_labels
+from ..data.names import find_variable, listing
 from ..errors import ICSLError, ICSLWarning
 from .arguments import as_intervention, as_table
+from .curves import Edge
 from .equations import Equations
 
 if TYPE_CHECKING:
     import networkx as nx
     from matplotlib.axes import Axes
+
+_NO_DATA = "This graph has no data behind it. Use one from a fitted model."
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -32,7 +37,8 @@ class Graph:
     name : hashable
         The individual's label, or ``"consensus"``.
     adjacency_matrix_ : ndarray of shape (p, p)
-        Strengths in the data's units, ``[effect, cause]``.
+        Strengths in the data's units, ``[effect, cause]``. For an edge that is no straight line,
+        the slope of the best one; `curve` gives the edge itself.
     causal_order_ : list of int
         Column indices, causes before effects. Only an edge on a loop can point backwards.
     feature_names_in_ : ndarray of str
@@ -57,10 +63,14 @@ class Graph:
     _population_frequency: np.ndarray | None = None
     _levels: np.ndarray | None = None  # positions in LEVELS
     _doubts: np.ndarray | None = None  # positions in DOUBTS
+    _shapes: np.ndarray | None = None  # positions in SHAPES
+    _signless: np.ndarray | None = None  # bool: the strength's sign says nothing of the edge
     _pair_frequency: np.ndarray | None = None  # the voters' share with an edge in either direction
     _required: np.ndarray | None = None  # bool: the edges that prior knowledge imposed
     _lag: int = 0  # how many rows before its effect a cause lies
     _find_equations: Callable[[], Equations] | None = None  # it reads the data, so only if asked
+    _find_curve: Callable[[Edge, float], pd.DataFrame] | None = None
+    _categories: tuple[Labels, ...] | None = None  # as in `Population`
 
     def edges(self) -> pd.DataFrame:
         """List the edges.
@@ -70,14 +80,16 @@ class Graph:
         DataFrame
             ``cause``, ``effect``, ``strength``, then ``std_error`` for an individual or
             ``frequency`` for a consensus, ``undecided``, ``level`` (``"population"``,
-            ``"subgroup"`` or ``"individual"``) and ``doubt`` (why the edge is undecided, or
-            empty). A consensus edge has the commonest level and doubt of those who hold it.
+            ``"subgroup"`` or ``"individual"``), ``doubt`` (why the edge is undecided, or
+            empty) and ``shape`` (``"linear"``, ``"curved"``, ``"levels"`` or ``"changing"``). A
+            consensus edge has the commonest level, doubt and shape of those who hold it.
         """
         causes, effects = np.nonzero(self.adjacency_matrix_.T)
         doubts = (
             self.undecided_ * DOUBTS.index("direction") if self._doubts is None else self._doubts
         )
         levels = np.zeros_like(doubts) if self._levels is None else self._levels
+        shapes = np.zeros_like(doubts) if self._shapes is None else self._shapes
         matrices = {
             "strength": self.adjacency_matrix_,
             "std_error": self.standard_errors_,
@@ -85,11 +97,48 @@ class Graph:
             "undecided": self.undecided_,
             "level": np.array(LEVELS, object)[levels],
             "doubt": np.array(DOUBTS, object)[doubts],
+            "shape": np.array(SHAPES, object)[shapes],
         }
         return pd.DataFrame(
             {"cause": self.feature_names_in_[causes], "effect": self.feature_names_in_[effects]}
             | {key: value[effects, causes] for key, value in matrices.items() if value is not None}
         )
+
+    def curve(self, cause: Hashable, effect: Hashable, *, confidence: float = 0.95) -> pd.DataFrame:
+        """Follow one edge over the range, or the levels, of its cause.
+
+        Parameters
+        ----------
+        cause, effect : str or int
+            Variables, by name or column position. The edge may have any shape.
+        confidence : float, default=0.95
+            The level of the band, which holds at each point, given the graph.
+
+        Returns
+        -------
+        DataFrame
+            ``cause``, a value or a level; ``effect``, its average if the cause were that and
+            its other causes stayed as they are; and the band, ``low`` and ``high``. If the effect
+            is a category, there is a row for each ``level`` of it, and ``effect`` is that
+            level's probability. A consensus gives the curve of a typical holder of the edge.
+        """
+        names = list(self.feature_names_in_)
+        source, target = find_variable(cause, names), find_variable(effect, names)
+        if source is None or target is None:
+            unknown = cause if source is None else effect
+            raise ICSLError(f"No variable is called {unknown!r}. Use {listing(names, 20)}.")
+        if not self.adjacency_matrix_[target, source]:
+            is_reversed = self.adjacency_matrix_[source, target] and not self._lag
+            raise ICSLError(
+                f"The graph of {self.name!r} has no edge {names[source]} → {names[target]}"
+                f"{', but has it the other way' * bool(is_reversed)}. Choose one of its edges(). "
+                "Lagged edges are in consensus(lag=...)."
+            )
+        if not (isinstance(confidence, Real) and 0 < confidence < 1):
+            raise ICSLError(f"confidence is a share between 0 and 1; got {confidence!r}.")
+        if self._find_curve is None:
+            raise ICSLError(_NO_DATA)
+        return self._find_curve(Edge(self._lag, target, source), confidence)
 
     def predict(self, X: Any) -> Any:
         """Predict each variable from the observed values of its causes.
@@ -105,10 +154,12 @@ class Graph:
         DataFrame with the index of `X`, or ndarray, of shape (rows, p)
             A variable without causes gets its mean. A prediction is NaN where a cause is
             missing, or lies before the first row. A consensus has the median intercepts.
+            A category gets the label of its likeliest level.
         """
         equations, names = self._equations, list(self.feature_names_in_)
-        values = equations.predict(as_table(X, names, np.flatnonzero(equations.edges.any(axis=0))))
-        return pd.DataFrame(values, X.index, names) if isinstance(X, pd.DataFrame) else values
+        causes = np.flatnonzero(equations.edges.any(axis=0))
+        table = self._labelled(equations.predict(as_table(X, names, causes, self._labels)))
+        return table.set_axis(X.index) if isinstance(X, pd.DataFrame) else table.to_numpy(copy=True)
 
     def simulate(self, n: int, do: Any = None, *, random_state: Any = 0) -> pd.DataFrame:
         """Draw rows from the graph, as they would be observed or under an intervention.
@@ -122,6 +173,7 @@ class Graph:
             The number of rows.
         do : dict, optional
             Variables to cut off from their causes, each with a value or with `n` values.
+            A category takes its labels.
         random_state : int, Generator, RandomState or None, default=0
 
         Returns
@@ -132,12 +184,12 @@ class Graph:
         if isinstance(n, bool) or not isinstance(n, Integral) or n < 1:
             raise ICSLError(f"n must be a whole number from 1; got {n!r}.")
         equations, names = self._equations, list(self.feature_names_in_)
-        fixed = {} if do is None else as_intervention(do, names, int(n))
-        self._check_intervention(list(fixed))
+        fixed = {} if do is None else as_intervention(do, names, int(n), self._labels)
+        self._check_intervention(fixed)
         if isinstance(random_state, np.random.RandomState):
             random_state = random_state.randint(2**31 - 1, size=4)
         values = equations.simulate(int(n), fixed, np.random.default_rng(random_state))
-        return pd.DataFrame(values, columns=names)
+        return self._labelled(values)
 
     def to_networkx(self) -> nx.DiGraph:
         """Convert for networkx and DoWhy.
@@ -146,7 +198,7 @@ class Graph:
         -------
         networkx.DiGraph
             Named nodes; edges run from cause to effect and hold ``weight``, ``undecided``,
-            ``level`` and ``doubt``.
+            ``level``, ``doubt`` and ``shape``.
         """
         from ..interop.exports import to_networkx
 
@@ -172,11 +224,13 @@ class Graph:
         -------
         model
             A fitted lingam model, which ``lingam.CausalEffect`` accepts. A loop is an error.
+            It holds straight lines only, so a warning names the edges that lose their shape.
         """
         from ..interop.exports import to_lingam
 
         self._require_same_row("to_lingam()")
-        return to_lingam(list(self.feature_names_in_), self.adjacency_matrix_, self.causal_order_)
+        names = list(self.feature_names_in_)
+        return to_lingam(names, self.adjacency_matrix_, self.causal_order_, self.edges())
 
     def to_dot(self) -> str:
         """Write the graph in Graphviz's DOT language.
@@ -260,7 +314,7 @@ class Graph:
         edges = self.edges()
         lines = [
             f"  {edge.cause} {'-?->' if edge.undecided else '--->'} {edge.effect}"
-            f"  {edge.strength:+.3g}"
+            f"  {edge.strength:+.3g}{f' ({edge.shape})' * (edge.shape != 'linear')}"
             for edge in edges.itertuples()
         ]
         return "\n".join([f"Graph of {self.name}, edges: {len(edges)}", *lines])
@@ -269,8 +323,19 @@ class Graph:
     def _equations(self) -> Equations:
         self._require_same_row("predict() and simulate(), which add the lagged edges themselves,")
         if self._find_equations is None:
-            raise ICSLError("This graph has no data behind it. Use one from a fitted model.")
+            raise ICSLError(_NO_DATA)
         return self._find_equations()
+
+    @property
+    def _labels(self) -> tuple[Labels, ...]:
+        return self._categories or ((),) * len(self.feature_names_in_)
+
+    def _labelled(self, values: np.ndarray) -> pd.DataFrame:
+        table = pd.DataFrame(values, columns=list(self.feature_names_in_))
+        for j, labels in enumerate(self._labels):
+            if labels:
+                table.isetitem(j, as_labels(values[:, j], labels))
+        return table
 
     def _require_same_row(self, calls: str) -> None:
         if self._lag:
@@ -279,13 +344,20 @@ class Graph:
                 "same-row graph: consensus(), or model[individual]."
             )
 
-    def _check_intervention(self, targets: list[int]) -> None:
-        names, equations = self.feature_names_in_, self._equations
+    def _check_intervention(self, do: dict[int, np.ndarray]) -> None:
+        names, equations, targets = self.feature_names_in_, self._equations, list(do)
         if unknown := [names[j] for j in targets if equations.constant[j]]:
             raise ICSLError(
                 f"{unknown[0]!r} never varied in the data of {self.name!r}, so its effects "
                 "there are unknown. Use another individual's graph, or the consensus."
             )
+        for j in do.keys() & equations.chances.keys():
+            if len(unseen := np.intersect1d(do[j], equations.chances[j].unseen)):
+                raise ICSLError(
+                    f"{names[j]!r} was never {self._labels[j][int(unseen[0])]!r} in the data of "
+                    f"{self.name!r}, so that level's effects there are unknown. Use another "
+                    "individual's graph, or the consensus."
+                )
         moved = (
             reachability(equations.edges | np.eye(len(names), dtype=bool))[:, targets].sum(axis=1)
             > 0

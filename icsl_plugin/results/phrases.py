@@ -7,6 +7,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from ..core.cleaning.waves import Season
+from ..core.methods import METHODS
 from ..data.names import listing
 from ..data.periods import describe_period
 from .fit import Fit
@@ -24,3 +25,13 @@ def periods(fit: Fit, seasons: Iterable[Season]) -> str:
 def span(values: np.ndarray) -> str:
     low, high = round(values.min()), round(values.max())
     return f"{low}" if low == high else f"{low} to {high}"
+
+
+def may_bend(fit: Fit) -> bool:
+    """Whether the fit looked for curves."""
+    return fit.options.curves and METHODS[fit.options.method].fits_departures
+
+
+def distortions(fit: Fit) -> str:
+    """What can turn an edge round, of the things that this fit does not model."""
+    return f"{'an interaction' if may_bend(fit) else 'a nonlinear effect'} or a hidden cause"

@@ -10,10 +10,11 @@ from ..core.cleaning.waves import Season, as_seasons
 from ..core.methods import DEFAULT_METHOD, METHODS
 from ..core.types import ARTEFACTS, DOUBTS, LEVELS, SHIFTS
 from ..data.names import counted, listing
+from .curves import CURVED
 from .fit import Fit
 from .hidden import hidden_factors
 from .leftovers import find_leftovers
-from .phrases import among, periods, span
+from .phrases import among, distortions, periods, span
 
 _FEW_ROWS = 20
 _CLEAR = 1e-3  # a p-value that would contradict a bare "none found"
@@ -27,6 +28,7 @@ def statements(fit: Fit) -> tuple[str, ...]:
         _seasons,
         _cleaning,
         _edges,
+        _shapes,
         describe_hidden_factors,
         _shifts,
         _warnings,
@@ -86,7 +88,7 @@ def _alignment(fit: Fit) -> str:
     if fit.population.is_single:
         return (
             "One table, taken as one individual. Directions rest on the graph's shape and on "
-            "non-Gaussian residuals, which a nonlinear effect or a hidden cause can distort."
+            f"non-Gaussian residuals, which {distortions(fit)} can distort."
         )
     estimate = fit.estimate
     consequence = (
@@ -170,10 +172,10 @@ def _cleaning(fit: Fit) -> Iterator[str]:
             f"{'' if fit.population.runs is None else ' in each run'}."
             f"{'' if fit.options.detrend else reason}"
         )
-    if estimate.coarse_columns is not None and estimate.coarse_columns.any():
+    if (coarse := coarse_numbers(fit)).any():
         yield (
             "Coarse scales, with a floor, a ceiling or many ties: "
-            f"{listing(fit.names[estimate.coarse_columns], 12, str)}."
+            f"{listing(fit.names[coarse], 12, str)}."
         )
 
 
@@ -205,6 +207,33 @@ def _edges(fit: Fit) -> Iterator[str]:
         side = "right" if estimate.skew > 0 else "left"
         source = "found" if fit.options.skew == "auto" else f"given (skew={fit.options.skew!r})"
         yield f"Directions rely on the drives' being skewed to the {side}, as {source}."
+
+
+def coarse_numbers(fit: Fit) -> np.ndarray:
+    """(p,) bool. A category has ties by its nature, which is no fault of a scale."""
+    coarse = fit.estimate.coarse_columns
+    return (fit.population.level_counts == 0) & (False if coarse is None else coarse)
+
+
+def _shapes(fit: Fit) -> Iterator[str]:
+    if categories := fit.population.categories:
+        pairs = zip(fit.names, categories, strict=True)
+        named = (f"{name} ({listing(labels, 6, str)})" for name, labels in pairs if labels)
+        yield f"Categories: {listing(named, 8, str)}. See curve() for what each level does."
+    counts = (fit.looks.shapes == CURVED).sum(axis=0)
+    if counts.any():
+        curved = (
+            f"{fit.names[cause]} → {fit.names[effect]}"
+            + f" at lag {lag}" * bool(lag)
+            + among(fit, f" (in {counts[lag, effect, cause]})")
+            for lag, effect, cause in np.argwhere(counts)[
+                np.argsort(-counts[counts > 0], kind="stable")
+            ]
+        )
+        yield (
+            f"Curved edges: {listing(curved, 6, str)}. A strength gives only the best straight "
+            "line through each: see curve()."
+        )
 
 
 def _shifts(fit: Fit) -> Iterator[str]:

@@ -81,6 +81,7 @@ POPULATION: Table = {
     "skipped": Array("bool", "mp"),
     "targets": Array("bool", "mp"),
     "pairable": Value(),
+    "categories": Value(None, encode_labels, decode_labels),
     "source": Part(_pack_source, _unpack_source),
 }
 SOURCE: Table = {

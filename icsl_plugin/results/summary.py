@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from ..core.methods import METHODS
-from ..drawing.sources import unit_free_strengths
+from ..drawing.sources import signless_edges, unit_free_strengths
 from .fit import Fit
 from .phrases import among, span
 from .statements import statements
@@ -39,7 +39,11 @@ class Summary:
             reason = "" if edge.doubt == "direction" else f" ({edge.doubt})"
             doubt = f"  direction undecided{reason}" if edge.undecided else ""
             support = f"{edge.frequency:4.0%}" if voted else f"± {edge.std_error:.2g}"
-            lines.append(f"  {arrow:<{width}}  {edge.strength:>+9.3g}  {support}{doubt}")
+            shape = f"  {edge.shape}" * (edge.shape != "linear")
+            strength = f"{edge.strength:+.3g}"
+            if edge.signless:  # its best line says nothing of it
+                strength, shape, support = edge.shape, "", support * voted
+            lines.append(f"  {arrow:<{width}}  {strength:>9}  {support}{shape}{doubt}".rstrip())
         if not arrows:
             lines.append("  no edges")
         if hidden := len(self._consensus) - len(shown):
@@ -63,7 +67,7 @@ def summarise(fit: Fit) -> Summary:
         f"{variables} variables, {span(estimate.rows_used)} rows{among(fit, ' each')}"
     )
     graph = fit.overview()
-    edges = graph.edges()
+    edges = graph.edges().assign(signless=signless_edges(graph).T[graph.adjacency_matrix_.T != 0])
     # Only the first are shown, so the strongest lead among those that are equally common.
     sizes = np.abs(unit_free_strengths(graph).T[graph.adjacency_matrix_.T != 0])
     shares = edges.get("frequency", np.ones(len(edges)))

@@ -6,7 +6,7 @@ The views are imported on first use, so that writing a report loads no ipywidget
 from __future__ import annotations
 
 import inspect
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -28,6 +28,7 @@ def explore(
     runs: Hashable | None = None,
     confounds: Any = None,
     interventions: Mapping[Hashable, Any] | None = None,
+    categorical: Sequence[Hashable] | None = None,
     **settings: Any,
 ) -> Explorer:
     """Open the explorer: leave the result as a notebook cell's last line.
@@ -40,7 +41,7 @@ def explore(
     truth : DataFrame, matrix [effect, cause], Graph or networkx.DiGraph, optional
         A known graph to compare with, or a list or dict of them, one per individual. A set
         from `icsl_plugin.datasets` brings its own.
-    individual, time, runs, confounds, interventions : optional
+    individual, time, runs, confounds, interventions, categorical : optional
         What ``ICSL.fit`` needs to know about the data. A set from `icsl_plugin.datasets` brings
         its own interventions.
     clickable : bool, default=True
@@ -74,6 +75,7 @@ def explore(
         runs=runs,
         confounds=confounds,
         interventions=interventions,
+        categorical=categorical,
         **settings,
     )
     return Explorer(state, clickable)

@@ -16,7 +16,17 @@ from .state import ARROWS, CONSENSUS, MATRIX, NEIGHBOURHOOD, NOTHING, TRUTH, Cho
 
 _NO_VARIABLE = ""
 _AUTO, _YES_OR_NO = ("Auto", "auto"), [("Yes", True), ("No", False)]
-_SETTINGS = ("method", "sparsity", "lags", "artefacts", "detrend", "constant", "skew", "feedback")
+_SETTINGS = (
+    "method",
+    "sparsity",
+    "lags",
+    "artefacts",
+    "detrend",
+    "constant",
+    "skew",
+    "feedback",
+    "curves",
+)
 
 
 class Controls:
@@ -35,7 +45,7 @@ class Controls:
     own_layout : bool
     score : the name of one of the ``scores``
     cause, effect : a variable's name, or "" for none
-    method, sparsity, lags, artefacts, detrend, constant, skew, feedback : as for `ICSL`
+    method, sparsity, lags, artefacts, detrend, constant, skew, feedback, curves : as for `ICSL`
         The settings that `refit`, `forbid`, `require` and `reset` use.
     seasons : str
         Likewise: "auto", "no", or periods with commas between them, such as "7D, 1 year".
@@ -97,6 +107,7 @@ class Controls:
         self.constant = _menu("Constant", [("Refuse", "raise"), ("Skip", "skip")], 78)
         self.skew = _menu("Skew", _titled(["auto", "positive", "negative"]), 86)
         self.feedback = _menu("Feedback", _YES_OR_NO, 60)
+        self.curves = _menu("Curves", [_AUTO, ("No", False)], 68)
         self._settings = {name: getattr(self, name) for name in _SETTINGS}
         self.seasons = widgets.Text(
             description="Seasons",

@@ -15,6 +15,7 @@ if TYPE_CHECKING:  # the command starts without pandas
 _SETTINGS = (
     "method|aligned|lags|missing|sparsity|artefacts|detrend|constant|skew|feedback|runs|confounds"
     "|interventions|time|individual|transpose|tiers_at_all_lags|seasons|na_values"
+    "|categorical|curves"
 )
 _VALUE = r"""\.\.\.|True|False|\d+(?:\.\d+)?|'[^']*'|"[^"]*"|\{[^}]*\}|\[[^]]*\]|\([^)]*\)"""
 _KEYWORD = re.compile(rf"`*\b({_SETTINGS})=({_VALUE})?`*")
@@ -26,6 +27,7 @@ _CALLS = {
     "subgroups()": "Population",
     "shifts()": "Shifted mechanisms",
     "artefacts()": "Rows left out",
+    "curve()": "Curves and categories",
     "summary()": "the summary",
     "prior_knowledge": "--require, --forbid or --tier",
     "noise_variances_": "the noise variances",
@@ -38,7 +40,7 @@ def flag(name: str, value: Any) -> str:
     """One setting as the option that gives it."""
     option = "--" + name.replace("_", "-")
     if isinstance(value, bool):
-        if name in ("aligned", "seasons"):
+        if name in ("aligned", "seasons", "curves"):
             return f"{option} {'yes' if value else 'no'}"
         return (
             option if value else f"--no-{name}" if name in ("detrend", "runs") else f"no {option}"

@@ -16,7 +16,7 @@ from ..estimator import ICSL
 from .recipe import Origin, Recipe
 from .state import ExplorerState
 
-_DESCRIBING = ("individual", "time", "runs", "confounds", "interventions")
+_DESCRIBING = ("individual", "time", "runs", "confounds", "interventions", "categorical")
 
 
 def open_state(

@@ -11,7 +11,7 @@ import pandas as pd
 from ..core.types import LEVELS
 from ..data.names import counted
 from ..drawing.cards import edge_name, edge_table, note
-from ..drawing.chart import Chart
+from ..drawing.chart import NO_SIGN, Chart
 from ..drawing.chart_svg import chart_svg
 from ..drawing.comparison import VERDICTS, Comparison
 from ..drawing.edge_charts import intervals_chart, residuals_chart
@@ -87,19 +87,23 @@ def edge_page(state: ExplorerState) -> Page:
     table = strengths.table([(cause, effect)], draws)
     intervals = chart_svg(intervals_chart(strengths, cause, effect, draws, state.position))
     scatter = residuals_chart(strengths, cause, effect, state.position)
+    has_curve = strengths.has_curve(cause, effect, state.position)
+    drawn = chart_svg(scatter)
+    of_strength = [tag("h4", "Strength", tag("span", "in the data's units")), scrolling(intervals)]
+    of_rows = [
+        tag("h4", "Curve" if has_curve else "Partial residuals", tag("span", scatter.title)),
+        scrolling(drawn),
+    ]
     html = tag(
         "div",
         tag("h3", edge_name(*named_ends(edge))),
         note(f"{'; '.join(_edge_facts(state, table))}."),
         None if score is None else score_panel(state.findings, score, edge, state.position),
-        tag("h4", "Strength", tag("span", "in the data's units")),
-        scrolling(intervals),
-        tag("h4", "Partial residuals", tag("span", scatter.title)),
-        scrolling(chart_svg(scatter)),
+        [of_rows, of_strength] if has_curve else [of_strength, of_rows],
         cls="icsl-details",
     )
     name = " to ".join(named_ends(edge))
-    return Page(name, html, lambda: intervals, lambda: table)
+    return Page(name, html, lambda: drawn if has_curve else intervals, lambda: table)
 
 
 def details_panel(state: ExplorerState, clickable: bool) -> Element:
@@ -156,10 +160,14 @@ def _edge_facts(state: ExplorerState, table: pd.DataFrame) -> list[str]:
     if state.is_single and not values[0]:
         return ["The graph has this edge the other way" if has_opposite[0] else "Not in the graph"]
     if state.is_single:
-        return [f"Strength {signed(values[0])}", *state.strengths.remarks(0, effect, cause)]
+        is_signless = state.strengths.signless[0, effect, cause]
+        strength = NO_SIGN.capitalize() if is_signless else f"Strength {signed(values[0])}"
+        return [strength, *state.strengths.remarks(0, effect, cause)]
+    signs = values * ~state.strengths.signless[:, effect, cause]
     tallies = {
         **{f"{level} level": (table.level == level).sum() for level in LEVELS[::-1]},
-        "negative": (values < 0).sum() * (values.max() > 0),
+        "curved": (table["shape"] == "curved").sum(),
+        "negative": (signs < 0).sum() * (signs.max() > 0),
         "reversed": (has_opposite & (values == 0)).sum(),
         "both ways": (has_opposite & (values != 0)).sum(),
         **{f"undecided ({why})": n for why, n in table.doubt.value_counts().items() if why},

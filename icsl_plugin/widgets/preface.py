@@ -11,7 +11,7 @@ from ..drawing.cards import bullet_list
 from ..drawing.markup import tag
 from ..drawing.matrix import is_large
 from ..results.fit import Fit
-from ..results.phrases import among
+from ..results.phrases import among, may_bend
 from .flags import flag, knowledge_flags
 from .recipe import Recipe, named_ends
 
@@ -75,6 +75,10 @@ def how_to_read(fit: Fit) -> Element:
         "Strength": "The change in b, in its own units, for one unit more of a. Blue is positive "
         "and orange negative. Widths and shades are standardised: standard deviations of b for "
         "one of a.",
+        "Curves and categories": "A curved edge is no straight line, and its strength is the slope "
+        "of the best one. An edge that both rises and falls, or joins a category of several "
+        "levels, has no one sign, and is purple. Read these from their own pictures, below."
+        * bool(fit.looks.shapes.any()),
         "Level": among(
             fit,
             "Whose evidence an edge rests on: the whole population's (a plain arrow), a "
@@ -93,7 +97,14 @@ def how_to_read(fit: Fit) -> Element:
 
 def assumptions(fit: Fit) -> Element:
     assumed = [
-        "Effects are linear, and the same in all" + among(fit, " of an individual's") + " rows.",
+        (
+            "Effects add up, each as a line or a smooth curve, and are"
+            if may_bend(fit)
+            else "Effects are linear, and"
+        )
+        + " the same in all"
+        + among(fit, " of an individual's")
+        + " rows.",
         "Loops are allowed, and they settle within one row."
         if fit.options.feedback
         else "Within one row no chain of effects returns to where it began.",

@@ -45,6 +45,7 @@ class Recipe:
             if hasattr(Settings, field.name)
         }
         used["seasons"] = _seasons_as_given(model.seasons, fit)
+        used["curves"] = "auto" if fit.options.curves else False
         return cls(fit, Settings(**model.get_params() | used), model._key_columns)
 
     def to_model(self) -> ICSL:

@@ -20,11 +20,14 @@ from ..drawing.cards import (
     note,
     picture_svg,
 )
+from ..drawing.chart_svg import chart_svg
+from ..drawing.edge_charts import titled_curve_chart
 from ..drawing.graph_svg import graph_svg, legend_html
 from ..drawing.markup import render, scrolling, stylesheet, tag
 from ..drawing.matrix import is_large, read_networks
 from ..drawing.scene import compose, layout_for
-from ..drawing.strengths import Draws
+from ..drawing.sources import unit_free_strengths
+from ..drawing.strengths import Draws, Strengths
 from ..results.fit import Fit
 from ..results.phrases import among
 from ..results.summary import summarise
@@ -82,6 +85,8 @@ def render_report(
     for lag in range(fit.options.lags + 1):
         title = ("Consensus" if several else "Graph") + f" at lag {lag}" * bool(lag)
         sections[title] = _overview(fit, threshold, lag, networks)
+    if curves := _curves(fit, threshold):
+        sections["Curves and categories"] = tag("div", curves)
     if several:
         sections["Population"] = population_page(findings).html
     if fit.estimate.environment is not None:
@@ -126,6 +131,32 @@ def _overview(fit: Fit, threshold: float, lag: int, networks: pd.Series | None) 
     return tag(
         "div", note(caption) if caption else None, tag("div", parts, cls="icsl-columns"), rest
     )
+
+
+def _curves(fit: Fit, threshold: float) -> list[Element]:
+    """The graph's edges that are no straight lines, the strongest first."""
+    found = []
+    for lag in range(fit.options.lags + 1):
+        strengths, sizes = Strengths(fit, lag), unit_free_strengths(fit.overview(threshold, lag))
+        found += [
+            (abs(sizes[effect, cause]), strengths, cause, effect)
+            for effect, cause in np.argwhere(sizes).tolist()
+            if strengths.has_curve(cause, effect)
+        ]
+    if not found:
+        return []
+    found.sort(key=lambda each: -each[0])
+    charts = [titled_curve_chart(*each[1:], scale=1) for each in found[:_GALLERY_SIZE]]
+    tiles = [
+        tag("figure", tag("figcaption", chart.title), scrolling(chart_svg(chart)))
+        for chart in charts
+    ]
+    caption = (
+        "Each line is the effect's average if the cause had that value, and the dots are the rows, "
+        "less what the other causes add. Where the effect is a category, each of its levels has a "
+        "line for its chance."
+    ) + f" These are the {len(charts)} strongest of {len(found)}." * (len(found) > len(charts))
+    return [note(caption), tag("div", tiles, cls="icsl-gallery", style="--tile: 300px")]
 
 
 def _bootstrap(fit: Fit, draws: Draws) -> Element:

@@ -82,12 +82,13 @@ def test_a_hidden_common_cause_leaves_dependence(simulate):
     assert "x0 & x1" in finding(hidden, "residual_dependence").message
 
 
-def test_a_nonlinear_effect_leaves_dependence(simulate):
+def test_a_nonlinear_effect_leaves_dependence_only_without_curves(simulate):
     data = simulate([np.zeros((4, 4))] * 6)
     for table in data:
         table[:, 2] += np.abs(table[:, 1])
-    worst = diagnose(data).tables["residual_dependence"].iloc[0]
+    worst = diagnose(data, {"curves": False}).tables["residual_dependence"].iloc[0]
     assert (worst["first"], worst["second"], worst["dependent"]) == ("x1", "x2", True)
+    assert "residual_dependence" not in raised(diagnose(data))
 
 
 def shift_rows(table):

@@ -322,7 +322,7 @@ def test_optional_fields_survive(frames, tmp_path):
         hidden_loadings=rng.random((3, 3, 2)),
         shifts=rng.random((3, 3, 3)) < 0.5,
     )
-    keys = ("who", ["day", "beep"], ("run", 1), ["motion"])
+    keys = ("who", ["day", "beep"], ("run", 1), ["motion"], ["motion"])
     model._adopt(replace(fit, population=population, estimate=estimate), keys)
     copy = reopened(model, tmp_path)
     assert tuple(copy._key_columns) == keys

@@ -10,13 +10,13 @@ from icsl_plugin.data.intake import as_population
 from icsl_plugin.errors import ICSLWarning
 
 
-def test_edges_end_with_level_and_doubt(fit_with):
+def test_edges_end_with_level_doubt_and_shape(fit_with):
     levels, doubts = np.zeros((2, 2, 3, 3), np.int8), np.zeros((2, 3, 3), np.int8)
     levels[0, :, 1, 0], doubts[0, 1, 0] = [2, 1], 4
     fit = fit_with({(0, 1): 1}, {}, lagged=[{(0, 1): 2}, {}], levels=levels, doubts=doubts)
-    expected = [[True, "population", "coarse scale"], [False, "subgroup", ""]]
-    assert fit.edges().iloc[:, -3:].to_numpy().tolist() == expected
-    assert fit.graph(0).edges().iloc[:, -3:].to_numpy().tolist() == expected[:1]
+    expected = [[True, "population", "coarse scale", "linear"], [False, "subgroup", "", "linear"]]
+    assert fit.edges().iloc[:, -4:].to_numpy().tolist() == expected
+    assert fit.graph(0).edges().iloc[:, -4:].to_numpy().tolist() == expected[:1]
 
 
 def test_a_method_without_levels_has_individual_edges_and_doubts_the_direction(fit_with):

@@ -42,7 +42,7 @@ def test_the_report_says_where_it_came_from_and_marks_what_was_imposed(data):
     html = render_report(model, source="6 files in <scans>")
     text = " ".join(Page(html).text)
     assert "6 files in <scans>" in text and "--sparsity 2 --no-detrend" in text
-    assert "Required edges e → a" in text and "Effects are linear" in text
+    assert "Required edges e → a" in text and "Effects add up" in text
     assert "changing a would change b" in text
     row = re.search(r"<tr><td>e<span[^>]*> → </span>a<.*?</tr>", html)[0]
     assert "required, not learned" in row and "100%" not in row

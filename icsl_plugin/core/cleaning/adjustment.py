@@ -94,8 +94,17 @@ class Adjuster:
 
     @cached_property
     def measured(self) -> np.ndarray:
-        levels = self.recording.levels  # a category's codes must stay whole numbers
+        """The columns that are adjusted. A category's codes are no amounts, and stay."""
+        levels = self.recording.levels
         return self.varying & ~self.given & (True if levels is None else levels == 0)
+
+    @cached_property
+    def indicators(self) -> np.ndarray:
+        """(rows, k) of the categories' levels. What a rare level brings about is no spike."""
+        values, levels = self.recording.values, self.recording.levels
+        counts = () if levels is None else levels
+        each = [values[:, [j]] == np.arange(1, count) for j, count in enumerate(counts) if count]
+        return np.hstack([values[:, :0], *each])
 
     def adjusted(self, kept: np.ndarray, degree: int) -> tuple[np.ndarray, int]:
         """The table less its nuisance, NaN outside `kept`, and how many regressors that took."""
@@ -124,7 +133,7 @@ class Adjuster:
         """Every row's measured columns less the nuisance and given columns, fitted on some rows."""
         values = self.recording.values.compress(self.measured, axis=1)
         values -= values.compress(fitted, axis=0).sum(axis=0) / np.count_nonzero(fitted)
-        given = self.recording.values.compress(self.given, axis=1)
+        given = np.hstack([self.recording.values.compress(self.given, axis=1), self.indicators])
         if not (self._has_nuisance(degree) or given.size):
             return values
         basis = self._basis(fitted, degree, np.hstack([self._confounds, given]))

@@ -16,10 +16,14 @@ _INDIVIDUALS = 0.25  # a scale's end is met only by those who are near it
 
 
 def coarse_columns(adjusters: Sequence[Adjuster], runtime: Runtime) -> np.ndarray:
-    """(p,) bool. An individual has no say on a column that is constant or common."""
+    """(p,) bool. An individual has no say on a column that is constant or common.
+
+    Every category is coarse.
+    """
     voters = np.array([each.varying & ~each.common for each in adjusters])
     coarse = np.array(runtime.map(_is_coarse_where_seen, adjusters))
-    return (coarse & voters).sum(axis=0) > _INDIVIDUALS * voters.sum(axis=0)
+    found = (coarse & voters).sum(axis=0) > _INDIVIDUALS * voters.sum(axis=0)
+    return found if (levels := adjusters[0].recording.levels) is None else found | (levels > 0)
 
 
 def _is_coarse_where_seen(adjuster: Adjuster) -> np.ndarray:
