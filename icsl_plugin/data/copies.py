@@ -124,8 +124,9 @@ def near_copies(correlations: np.ndarray, kept: np.ndarray) -> np.ndarray:
 def describe_near_copies(found: dict[int, list[np.ndarray]], population: Population) -> str:
     return (
         f"Columns {_name_sets(found, population)} are nearly copies: they correlate above "
-        f"{TUNING.near_copy}, in size. The data cannot tell them apart, so the search leaves undecided "
-        "every edge between them and every edge that touches either. Leave one of them out."
+        f"{TUNING.near_copy}, in size. The data cannot tell them apart, so the search leaves "
+        "undecided every edge between them and every edge that touches either. Leave one of them "
+        "out."
     )
 
 

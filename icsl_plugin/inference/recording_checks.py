@@ -121,5 +121,5 @@ def _check_coarseness(fit: Fit) -> Check:
     advice = (
         "Report their edges without a direction, or give the order that you know as "
         "prior_knowledge."
-    ) + " Only then can such an edge within a row be curved." * may_bend(fit)
+    ) + " Only then can such an edge bend, unless it is a U." * may_bend(fit)
     return Finding(name, True, message, advice), table

@@ -15,6 +15,7 @@ from ..types import Options
 from .columns import CURVED, FORM, KINDS, Columns, Contrasts
 from .constraints import Constraints
 from .design import Design, batch_size, typical_pair
+from .turning import turning_pairs
 
 Members = slice | np.ndarray  # some of the individuals
 _LEAST_TOGETHER = 6  # rows that must have seen both ends of an edge: as many as any fit needs
@@ -229,14 +230,23 @@ class Study:
         return allowed & (columns.heads[:-1] == np.arange(self.width))
 
     @cached_property
+    def turns_back(self) -> np.ndarray:
+        """(p, p) whether a variable is U-shaped in another, or an inverted U."""
+        blocks = map(self.block, range(self.count))
+        tables = [self.series[: self.variables, rows][:, self.present[rows]] for rows in blocks]
+        return turning_pairs(tables, self.worth)
+
+    @cached_property
     def may_bend(self) -> np.ndarray:
         """(p, plain columns) False where a bend would decide a direction by the scale alone.
 
         Any cause of a variable with a floor or few steps bends, and so does any effect of one.
+        But neither turns back.
         """
         may_bend = np.ones((self.variables, self.columns.plain), dtype=bool)
-        could_turn = self.constraints.allowed.T
-        may_bend[:, : self.variables] = ~(could_turn & (self.coarse[:, None] | self.coarse))
+        by_scale = self.constraints.allowed.T & (self.coarse[:, None] | self.coarse)
+        if by_scale.any():
+            may_bend[:, : self.variables] = ~by_scale | self.turns_back
         may_bend[[column for column in self.contrasts if column < self.variables]] = False
         return may_bend
 

@@ -66,18 +66,24 @@ def sweep(
 
 
 def take_forms(graphs: Graphs, score: Score) -> None:
-    """Let the edges take or leave their further forms, and change nothing else."""
-    study = graphs.study
+    """Let the edges take or leave their further forms, and add those that no line could show."""
+    study, size = graphs.study, graphs.study.variables
     is_form = np.pad(study.columns.kinds == FORM, ((0, 0), (0, 1)))
+    is_u = np.zeros(is_form.shape, dtype=bool)
+    linked = graphs.same_row.any(axis=0)
+    is_u[:, :size] = study.turns_back & ~linked & ~linked.T
+    is_u = is_u[:, study.columns.sources]
+    passes = UNTIL_SETTLED if is_u.any() else 0
 
     def improve(batch: slice) -> None:
         blocks, covariates = graphs.blocks(batch)
         fixed = np.where(graphs.parents[batch], REQUIRED, FORBIDDEN)
         has_edge = graphs.parents[batch][:, :, study.columns.sources]
-        prices = np.where(is_form & has_edge, score.prices(graphs, batch), fixed)
+        prices = np.where(is_u | is_form & has_edge, score.prices(graphs, batch), fixed)
         starts, each_alone = [(graphs.orders[batch], graphs.parents[batch])], np.arange(len(prices))
-        found = best_graphs(study, Cost.of(study, blocks), each_alone[:, None], prices, starts, 0)
-        graphs.parents[batch] = found.parents
+        cost = Cost.of(study, blocks)
+        found = best_graphs(study, cost, each_alone[:, None], prices, starts, passes)
+        graphs.orders[batch], graphs.parents[batch] = found.orders, found.parents
         _fit_strengths(graphs, batch, blocks, covariates)
 
     study.over_batches(improve)
