@@ -57,8 +57,9 @@ class ICSL(BaseEstimator):
     aligned : "auto" or bool, default="auto"
         Whether a row is the same moment for everyone, so that the individuals share an
         environment. ``"auto"`` tests that.
-    lags : int, default=0
-        How many earlier rows of the same individual may act as causes.
+    lags : int or "auto", default=0
+        How many earlier rows of the same individual may act as causes. ``"auto"`` takes as many
+        as the data show a use for, up to 8.
     missing : {"raise", "drop", "use"}, default="raise"
         Whether a missing value is an error, has its row left out, or leaves the rest of its row
         in use. "use" assumes that values are missing at random, given those that were seen.
@@ -107,7 +108,9 @@ class ICSL(BaseEstimator):
         An order that fits the consensus.
     edge_frequency_ : ndarray of shape (p, p)
         The share of individuals with each edge.
-    lagged_matrices_ : ndarray of shape (m, lags, p, p)
+    lags_ : int
+        The number of lags that were fitted.
+    lagged_matrices_ : ndarray of shape (m, lags_, p, p)
         ``[i, k, effect, cause]`` is the strength from ``k + 1`` rows earlier.
     feature_names_in_ : ndarray of str
     n_features_in_ : int
@@ -141,7 +144,7 @@ class ICSL(BaseEstimator):
         method: str = "search",
         prior_knowledge: Any = None,
         aligned: bool | str = "auto",
-        lags: int = 0,
+        lags: int | str = 0,
         missing: str = "raise",
         random_state: Any = 0,
         n_jobs: int | None = None,
@@ -909,6 +912,7 @@ class ICSL(BaseEstimator):
         self._key_columns = KeyColumns(*key_columns)
         self.adjacency_matrices_ = list(estimate.adjacency.copy())
         self.causal_orders_ = estimate.orders.tolist()
+        self.lags_ = fit.options.lags
         self.lagged_matrices_ = estimate.lagged.copy()
         self.feature_names_in_ = fit.names
         self.n_features_in_ = len(fit.names)

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Mapping
+from contextlib import suppress
 from copy import deepcopy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Integral, Real
 from typing import Any, NamedTuple
 
@@ -13,6 +14,7 @@ import pandas as pd
 from joblib import cpu_count, effective_n_jobs
 from sklearn.utils import check_random_state
 
+from .core.lags import choose_lags
 from .core.methods import DEFAULT_METHOD, METHODS
 from .core.pipeline import estimate_graphs
 from .core.types import Options
@@ -41,7 +43,7 @@ class Settings:
     method: str = DEFAULT_METHOD
     prior_knowledge: Any = None
     aligned: bool | str = "auto"
-    lags: int = 0
+    lags: int | str = 0
     missing: str = "raise"
     random_state: Any = 0
     n_jobs: int | None = None
@@ -73,6 +75,11 @@ class Settings:
             )
 
     @property
+    def given_lags(self) -> int | None:
+        """None where their number is to be chosen."""
+        return None if isinstance(self.lags, str) else int(self.lags)
+
+    @property
     def threads(self) -> int:
         # Under a Dask backend joblib counts the cluster's cores, but threads run here.
         return min(effective_n_jobs(self.n_jobs), max(cpu_count(), self.n_jobs or 1))
@@ -97,7 +104,11 @@ class Settings:
         return rules | {
             "seasons": (are_periods(self.seasons), EXPECTED_SEASONS),
             "feedback": (_is_flag(self.feedback), "True or False"),
-            "lags": (isinstance(self.lags, Integral) and self.lags >= 0, "a whole number from 0"),
+            "lags": (
+                (isinstance(self.lags, Integral) and int(self.lags) >= 0)
+                or _is_word(self.lags, "auto"),
+                "a whole number from 0, or 'auto'",
+            ),
             "sparsity": (
                 isinstance(self.sparsity, Real) and 0 < self.sparsity < np.inf,
                 "a positive number",
@@ -170,7 +181,7 @@ def read(X: Any, settings: Settings, **description: Any) -> Population:
         X,
         **description,
         missing=settings.missing,
-        lags=int(settings.lags),
+        lags=settings.given_lags or 0,
         aligned=_unless_auto(settings.aligned),
         method=settings.method,
         constant=settings.constant,
@@ -196,11 +207,7 @@ def declared_interventions(population: Population) -> dict[Hashable, list[str]] 
 
 def learn(population: Population, settings: Settings) -> Fit:
     """Fit a population again, which may have been read under other settings."""
-    lags, aligned = int(settings.lags), _unless_auto(settings.aligned)
-    population = recheck(
-        population, lags=lags, aligned=aligned, method=settings.method, constant=settings.constant
-    )
-    return solve(population, settings)
+    return solve(_read_with_lags(population, settings, settings.given_lags or 0), settings)
 
 
 def solve(population: Population, settings: Settings) -> Fit:
@@ -211,12 +218,12 @@ def solve(population: Population, settings: Settings) -> Fit:
         constraints=as_constraints(
             settings.prior_knowledge,
             population,
-            lags=int(settings.lags),
+            lags=settings.given_lags,
             feedback=bool(settings.feedback),
         ),
         method=settings.method,
         aligned=_unless_auto(settings.aligned) if population.pairable else False,
-        lags=int(settings.lags),
+        lags=settings.given_lags or 0,
         sparsity=float(settings.sparsity),
         artefacts=settings.artefacts,
         detrend=_unless_auto(settings.detrend),
@@ -228,10 +235,36 @@ def solve(population: Population, settings: Settings) -> Fit:
         curves=bool(settings.curves),
         incomplete_rows=settings.missing == "use",
     )
+    if settings.given_lags is None:
+        population, options = _with_chosen_lags(population, settings, options)
     estimate = estimate_graphs(
         population.recordings, options, n_jobs=settings.threads, progress=settings.progress
     )
     return Fit(population, options, estimate)
+
+
+def _with_chosen_lags(
+    population: Population, settings: Settings, options: Options
+) -> tuple[Population, Options]:
+    """The most lags that the data have a use for, and that leave everyone enough to fit."""
+    fewest = options.constraints.longest_required_lag
+    for lags in range(choose_lags(population.recordings, options), fewest, -1):
+        with suppress(DataError):
+            lagged = _read_with_lags(population, settings, lags)
+            if lagged.individuals == population.individuals:
+                break
+    else:
+        lags = fewest
+        lagged = _read_with_lags(population, settings, lags) if lags else population
+    constraints = options.constraints.within(lags)
+    return lagged, replace(options, constraints=constraints, lags=lags, auto_lags=True)
+
+
+def _read_with_lags(population: Population, settings: Settings, lags: int) -> Population:
+    aligned = _unless_auto(settings.aligned)
+    return recheck(
+        population, lags=lags, aligned=aligned, method=settings.method, constant=settings.constant
+    )
 
 
 def _refuse_comparisons(population: Population, settings: Settings) -> None:

@@ -116,7 +116,7 @@ def _further_tables(model: ICSL, args: argparse.Namespace) -> dict[str, pd.DataF
         "artefacts.csv": fit.artefacts(),
         "shifts.csv": fit.shifts(warn=False),
     }
-    lags = range(1, args.lags + 1)
+    lags = range(1, model.lags_ + 1)
     if lagged := [model.consensus(args.threshold, lag).edges().assign(lag=lag) for lag in lags]:
         columns = ["cause", "effect", "lag", "strength", "frequency", "level", "shape"]
         tables["consensus_lagged.csv"] = pd.concat(lagged)[columns]

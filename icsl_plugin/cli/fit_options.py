@@ -138,7 +138,13 @@ def _add_model_options(add: Callable[..., object]) -> None:
         metavar="{auto,yes,no}",
         help="whether a row is the same moment for everyone (default: test it)",
     )
-    add("--lags", type=_from(0), default=0, metavar="K", help="earlier rows that may be causes")
+    add(
+        "--lags",
+        type=_lags,
+        default=0,
+        metavar="K",
+        help="earlier rows that may be causes, or 'auto'",
+    )
     add(
         "--missing",
         choices=["raise", "drop", "use"],
@@ -215,6 +221,12 @@ def _from(lowest: int) -> Callable[[str], int]:
         return int(text)
 
     return parse
+
+
+def _lags(text: str) -> int | str:
+    if not text.isdecimal() and text != "auto":
+        raise argparse.ArgumentTypeError(f"expected a whole number from 0, or 'auto'; got {text!r}")
+    return text if text == "auto" else int(text)
 
 
 def _intervention(text: str) -> tuple[str, str]:

@@ -74,6 +74,12 @@ class Tuning:
     least_bend: float = 0.01  # the share of a residual's variance, from which a bend is offered
     false_traces: float = 0.02  # the share of straight studies that spend time on looking for one
 
+    # Delays.
+    most_lags: int = 8  # that lags="auto" considers: a week of days, and one more
+    least_delay: float = 0.015  # the share of a variable's variance, from which a lag is worth it
+    false_delays: float = 0.01  # the share of studies without a delay in which one is seen
+    rows_kept: float = 0.5  # lags="auto" gives up no more of the rows than it keeps
+
     # When a direction is decided.
     decisive: float = 6.0  # odds of 20 to 1
     stretches: int = 16  # of the recording: enough for a variance, and longer than the memory

@@ -40,6 +40,7 @@ class Options:
     method: str = "search"
     aligned: bool | None = None  # None: test for a shared environment
     lags: int = 0
+    auto_lags: bool = False  # that number was chosen from the data
     sparsity: float = 1.0
     share_structure: bool = True  # False: no edge is favoured for being common
     artefacts: str = "auto"  # or "drop", "keep"

@@ -28,7 +28,7 @@ def mean_log_likelihood(fit: Fit, data: Population) -> float:
     drifts = degrees is not None and degrees.any()
     options = fit.options if drifts else replace(fit.options, detrend=False)
     seasons = as_seasons(fit.estimate.seasons)
-    cleaned = clean(data.recordings, options, seasons=seasons)
+    cleaned = clean(data.recordings, replace(options, lags=0), seasons=seasons)
     adjusted = (data.runs, fit.population.runs, data.confounds)
     own_offsets = drifts or any(each is not None for each in adjusted)
     densities, is_category = [], fit.population.level_counts > 0

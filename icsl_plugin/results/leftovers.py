@@ -57,7 +57,7 @@ def find_leftovers(fit: Fit) -> Leftovers:
             seasons = _not_removed(as_seasons(cleaned.seasons), fit)
         in_time_order = cleaned.in_time_order
     # A lag hides drift and cycles from every check, and leaves their false edges.
-    judged = in_time_order and not (degrees.any() or seasons)
+    judged = in_time_order and not (degrees.any() or seasons or options.auto_lags)
     return Leftovers(
         artefacts, sizes, degrees, seasons, _best_lags(fit) if judged else options.lags
     )

@@ -186,6 +186,8 @@ def _edges(fit: Fit) -> Iterator[str]:
     distinct = len({graph.tobytes() for graph in np.packbits(present, axis=2)})
     each, overall = among(fit, " per individual"), among(fit, ", over all individuals")
     yield f"Edges{each}: {span(counts)}." + among(fit, f" Distinct graphs: {distinct}.")
+    if fit.options.auto_lags:
+        yield f"The number of lags was chosen from the data: {fit.options.lags}."
     if fit.options.lags:
         lagged = np.count_nonzero(estimate.lagged, axis=(1, 2, 3))
         yield f"Lagged edges{each}, up to lag {fit.options.lags}: {span(lagged)}."

@@ -105,6 +105,7 @@ OPTIONS: Table = {
     "method": Value("asked", choices=METHODS),
     "aligned": Value("asked", choices=(None, True, False)),
     "lags": Value("asked"),
+    "auto_lags": Value("asked"),
     "sparsity": Value("asked"),
     "share_structure": Value("asked"),
     "artefacts": Value("asked", formerly="keep"),

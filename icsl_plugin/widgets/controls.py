@@ -7,6 +7,7 @@ from typing import Any
 import ipywidgets as widgets
 import numpy as np
 
+from ..core.tuning import TUNING
 from ..data.periods import listed_periods, parse_seasons
 from ..drawing.labels import distinct
 from ..drawing.matrix import COLOURINGS
@@ -101,7 +102,7 @@ class Controls:
         self.reset = _button("Reset", "Refit without the edges forbidden or required here")
         self.method = _menu("Method", [(text, key) for key, text in METHOD_NAMES.items()], 110)
         self.sparsity = _narrow(widgets.FloatText(step=0.25, description="Sparsity"))
-        self.lags = _narrow(widgets.IntText(description="Lags"))
+        self.lags = _menu("Lags", [_AUTO], 68)
         self.artefacts = _menu("Artefacts", _titled(["auto", "drop", "keep"]), 70)
         self.detrend = _menu("Detrend", [_AUTO, *_YES_OR_NO], 68)
         self.constant = _menu("Constant", [("Refuse", "raise"), ("Skip", "skip")], 78)
@@ -128,6 +129,8 @@ class Controls:
     def _follow_model(self, state: ExplorerState) -> None:
         """Show the settings of a model that has just been fitted."""
         options, lag = state.findings.fit.options, state.lag
+        numbers = range(1 + max(2 * TUNING.most_lags, options.lags))
+        self.lags.options = [_AUTO, *((str(k), k) for k in numbers)]
         for name, control in self._settings.items():
             control.value = getattr(state.findings.recipe.settings, name)
         seasons = state.findings.recipe.settings.seasons

@@ -80,7 +80,7 @@ def clean(
     if drops:
         for i in np.flatnonzero(degrees):
             screened[i] = screen(adjusters[i], degrees[i], coarse)
-        artefacts, sizes = find_artefacts(screened, every_extreme=options.artefacts == "drop")
+        artefacts, sizes = find_artefacts(screened, options.artefacts == "drop", options.lags)
     tables, spent = _adjust(adjusters, artefacts, degrees)
     breaks = [all_breaks(recording) for recording in recordings]
     monotone = np.all([adjuster.monotone | ~adjuster.varying for adjuster in adjusters], axis=0)

@@ -2,7 +2,7 @@
 
 A shock enters through a drive and reaches that variable's effects. An artefact is added to the
 record afterwards, and the other variables know nothing of it. No graph is needed to tell them
-apart: the other rows say how the other variables answer each one, at once or a row later.
+apart: the other rows say how the other variables answer each one, at once or within the lags.
 """
 
 from __future__ import annotations
@@ -32,8 +32,8 @@ _ROW = np.dtype(
         ("wide", bool),  # many values are raised, not just one or two
         ("raised", float),  # the share of the values that are
         ("predicted", bool),  # the other variables predict every extreme value, as in ordinary rows
-        ("echoed", bool),  # the other variables answer it, in this row or the next
-        ("announced", bool),  # it answers what they did in the row before
+        ("echoed", bool),  # the other variables answer it, in this row or one of the next
+        ("announced", int),  # it answers what they did so many rows before; or 0
         ("one_drive", bool),
         ("fits", bool),  # its direction is likelier under the covariance than under none
         ("kurtosis", float),  # of the ordinary rows, along that direction
@@ -43,17 +43,17 @@ _ROW = np.dtype(
 
 
 def find_artefacts(
-    screened: Sequence[Screened], every_extreme: bool
+    screened: Sequence[Screened], every_extreme: bool, lags: int = 0
 ) -> tuple[np.ndarray, np.ndarray]:
     """`Estimate.artefacts` and `Estimate.artefact_sizes`."""
-    rows = np.concatenate([_describe(who, each) for who, each in enumerate(screened)])
+    rows = np.concatenate([_describe(who, each, max(lags, 1)) for who, each in enumerate(screened)])
     if len(rows) and not every_extreme:
         rows = rows[~_follow_the_model(rows, screened)]
     kinds = np.where(rows["wide"], ARTEFACTS.index("artefact row"), ARTEFACTS.index("spike"))
     return np.column_stack([rows["who"], rows["row"], rows["column"], kinds]), rows["value"].copy()
 
 
-def _describe(who: int, screened: Screened) -> np.ndarray:
+def _describe(who: int, screened: Screened, reach: int) -> np.ndarray:
     rows = np.zeros(screened.extreme.sum(), dtype=_ROW)
     if not len(rows):
         return rows
@@ -82,10 +82,11 @@ def _describe(who: int, screened: Screened) -> np.ndarray:
     )
     slopes = np.eye(size) - precision / np.diag(precision)
     predicted = (x @ slopes) * np.sign(x) > _RAISED * (ordinary @ slopes).std(axis=0)
-    before, now, after = (_echo(screened, rows, shift) > _RAISED for shift in (-1, 0, 1))
+    before = np.array([_echo(screened, rows, -shift) for shift in range(1, reach + 1)])
+    after = np.array([_echo(screened, rows, shift) for shift in range(reach + 1)])
     rows["predicted"] = (predicted | ~cells[:, live]).all(axis=1)
-    rows["echoed"] = rows["predicted"] | now | after
-    rows["announced"] = before
+    rows["echoed"] = rows["predicted"] | (after > _RAISED).any(axis=0)
+    rows["announced"] = (1 + before.argmax(axis=0)) * (before > _RAISED).any(axis=0)
     # After one shock, x is large in that variable and its descendants, and Wx in it and its
     # parents. So their product, which sums to the squared distance, is large in it alone.
     direction = x / np.abs(x).max(axis=1, keepdims=True)
@@ -107,11 +108,12 @@ def _echo(screened: Screened, rows: np.ndarray, shift: int) -> np.ndarray:
     """
     each, own = np.arange(len(rows)), screened.deviations[:, rows["column"]]
     own[rows["row"], each] = 0.0  # no row vouches for itself
-    shifted = slice(1 + shift, 1 + shift + len(own))
-    others = np.pad(screened.deviations, ((1, 1), (0, 0)))[shifted]
+    margin = abs(shift)
+    shifted = slice(margin + shift, margin + shift + len(own))
+    others = np.pad(screened.deviations, ((margin, margin), (0, 0)))[shifted]
     responses = own.T @ others
     responses[each, rows["column"]] = 0.0
-    usual = (others[np.pad(screened.ordinary, 1)[shifted]] @ responses.T).std(axis=0)
+    usual = (others[np.pad(screened.ordinary, margin)[shifted]] @ responses.T).std(axis=0)
     # Clipped, or a second spike nearby would pass for the answer to the first.
     seen = others[rows["row"]].clip(-screened.limit, screened.limit)
     found = (seen * responses).sum(axis=1) * np.sign(rows["value"])
@@ -134,10 +136,11 @@ def _follow_the_model(rows: np.ndarray, screened: Sequence[Screened]) -> np.ndar
         # One shock of a shared environment is a value in every individual.
         reach = _reach_of_tail(np.abs(everything), max(_SEVERAL, len(screened)))
         stays[lone] = (np.abs(rows["value"][lone]) < reach) | _in_others_too(rows[lone], screened)
-    # What answers the row before is as real as that row. Many effects need an extreme cause.
-    for k in np.flatnonzero(rows["announced"] & ~stays):
-        after_extreme = screened[rows["who"][k]].extreme[rows["row"][k] - 1]
-        stays[k] = stays[k - 1] if after_extreme else not rows["wide"][k]
+    # What answers an earlier row is as real as that row. Many effects need an extreme cause.
+    for k in np.flatnonzero((rows["announced"] > 0) & ~stays):
+        who, row, delay = rows[["who", "row", "announced"]][k]
+        since = screened[who].extreme[row - delay : row]
+        stays[k] = stays[k - since.sum()] if since[0] else not rows["wide"][k]
     return stays
 
 
