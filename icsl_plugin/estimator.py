@@ -91,7 +91,8 @@ class ICSL(BaseEstimator):
         in the search. A period is a number of rows or, with time stamps, a duration such as
         ``"7D"`` or ``"1 year"``.
     regimes : "auto" or False, default="auto"
-        Whether a mechanism may change within a recording. ``model.changes()`` lists those that do.
+        Whether a mechanism may change within a recording. ``model.changes()`` lists the strengths
+        that do, and steps in a mean are taken out.
     curves : "auto" or False, default="auto"
         Whether an edge may bend where the data show it.
 
@@ -316,6 +317,20 @@ class ICSL(BaseEstimator):
             ``"activity"`` says that an intervention sets what its target does, and has no size.
         """
         return self._fitted.shifts()
+
+    def changes(self) -> pd.DataFrame:
+        """List the strengths that change within a recording.
+
+        The matrices, `edges` and whatever predicts or simulates hold the last strength of each.
+
+        Returns
+        -------
+        DataFrame
+            ``individual``, ``time`` (the stamp of the first row with the new strength, or else
+            its number), ``effect``, ``cause``, the strength ``before`` and ``after``, and the
+            edge's ``lag``. It is empty if every strength is steady.
+        """
+        return self._fitted.changes()
 
     def summary(self) -> Summary:
         """Say what was found, and what to be careful about.
@@ -804,7 +819,9 @@ class ICSL(BaseEstimator):
         bootstrap: Any = None,
         lag: int = 0,
     ) -> Axes:
-        """Draw one edge's strength in every individual, with 95% intervals.
+        """Draw one edge's strength in every individual: with 95% intervals, or over time.
+
+        It is drawn over time if `changes` lists it, unless a `bootstrap` is given.
 
         An edge that is curved, or joins a category, is drawn as its `Graph.curve` over the data.
 

@@ -20,7 +20,14 @@ if TYPE_CHECKING:
 __all__ = ["add_arguments", "run"]
 
 _MODEL = "model.icsl"
-_IF_ANY = ("consensus_lagged.csv", "strengths.csv", "artefacts.csv", "shifts.csv", "bootstrap.csv")
+_IF_ANY = (
+    "consensus_lagged.csv",
+    "strengths.csv",
+    "artefacts.csv",
+    "shifts.csv",
+    "changes.csv",
+    "bootstrap.csv",
+)
 _RESULTS = ("edges.csv", "consensus.csv", *_IF_ANY, "report.html", _MODEL)
 
 
@@ -80,6 +87,7 @@ def _fit(args: argparse.Namespace) -> ICSL:
         detrend="auto" if args.detrend is None else args.detrend,
         constant=args.constant,
         skew=args.skew,
+        regimes=args.regimes,
         feedback=args.feedback,
         seasons=parse_seasons(args.seasons),
         curves="auto" if args.curves == "auto" else False,
@@ -114,6 +122,7 @@ def _further_tables(model: ICSL, args: argparse.Namespace) -> dict[str, pd.DataF
     tables = {
         "strengths.csv": strengths.assign(strength=wide.to_numpy().ravel()),
         "artefacts.csv": fit.artefacts(),
+        "changes.csv": fit.changes(),
         "shifts.csv": fit.shifts(warn=False),
     }
     lags = range(1, model.lags_ + 1)

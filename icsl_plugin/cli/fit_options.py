@@ -181,6 +181,14 @@ def _add_model_options(add: Callable[..., object]) -> None:
         default="auto",
         help="which way the drives are skewed; positive for neural input (default: learn it)",
     )
+    add(
+        "--no-regimes",
+        dest="regimes",
+        action="store_const",
+        const=False,
+        default="auto",
+        help="keep every strength and mean the same throughout a recording",
+    )
     add("--feedback", action="store_true", help="allow two-way links and loops")
     add(
         "--curves",

@@ -20,23 +20,21 @@ _CLIP = 5.0  # deviations: a spike must not drown a column, and an event must st
 
 
 class Series(NamedTuple):
-    """One individual's (rows, p) standardised values, with NaN in the gaps."""
+    """One individual's (rows, p) standardised values, with NaN in gaps and holes."""
 
     values: np.ndarray
     breaks: np.ndarray | None
 
     @classmethod
     def of(cls, table: np.ndarray, breaks: np.ndarray | None) -> Series:
-        known = ~np.isnan(table).any(axis=1)
-        used = table[known]
-        used = used / np.maximum(np.abs(used).max(axis=0), np.finfo(float).tiny)
+        known = ~np.isnan(table.T)
+        values = np.where(known, table.T, 0)
+        values /= np.maximum(np.abs(values).max(axis=1, keepdims=True), np.finfo(float).tiny)
         for _ in range(2):
-            used = used - used.mean(axis=0)
-            spread = used.std(axis=0)
-            used = (used / np.where(spread > 1e-12, spread, np.inf)).clip(-_CLIP, _CLIP)
-        values = np.full(table.shape, np.nan)
-        values[known] = used - used.mean(axis=0)
-        return cls(values, breaks)
+            values = _centred(values, known)
+            spread = np.sqrt((values**2).sum(axis=1) / np.maximum(known.sum(axis=1), 1))[:, None]
+            values = (values / np.where(spread > 1e-12, spread, np.inf)).clip(-_CLIP, _CLIP)
+        return cls(np.where(known, _centred(values, known), np.nan).T, breaks)
 
     def past(self, lags: int) -> np.ndarray:
         """(rows, lags * p) the earlier rows, the nearest first."""
@@ -48,17 +46,16 @@ class Series(NamedTuple):
         if not most:
             return self
         past = self.past(1 + np.flatnonzero(causes.any(axis=0))[-1] // size)
-        known = ~(np.isnan(past).any(axis=1) | np.isnan(self.values[:, 0]))
-        left = np.full(self.values.shape, np.nan)
-        if known.any():
-            now, past = (each[known] - each[known].mean(axis=0) for each in (self.values, past))
-            # Each variable's regressors, padded to one number with columns of zeros.
-            picked = np.argsort(~causes[:, : past.shape[1]], axis=1, kind="stable")[:, :most]
-            regressors = past.T[picked] * np.take_along_axis(causes, picked, axis=1)[:, :, None]
-            gram = regressors @ regressors.swapaxes(1, 2) + 1e-6 * np.eye(most)
-            slopes = np.linalg.solve(gram, regressors @ now.T[:, :, None])
-            left[known] = now - (slopes * regressors).sum(axis=1).T
-        return Series(left, self.breaks)
+        # Each variable's regressors, padded to one number with columns of zeros.
+        picked = np.argsort(~causes[:, : past.shape[1]], axis=1, kind="stable")[:, :most]
+        is_cause = np.take_along_axis(causes, picked, axis=1)[:, :, None]
+        regressors = np.where(is_cause, past.T[picked], 0)
+        known = ~(np.isnan(regressors).any(axis=1) | np.isnan(self.values.T))
+        now, regressors = _centred(self.values.T, known), _centred(regressors, known[:, None])
+        gram = regressors @ regressors.swapaxes(1, 2) + 1e-6 * np.eye(most)
+        slopes = np.linalg.solve(gram, regressors @ now[:, :, None])
+        left = np.where(known, now - (slopes * regressors).sum(axis=1), np.nan)
+        return Series(left.T, self.breaks)
 
     def less_own_past(self, lags: int) -> Series:
         return self.less(np.tile(np.eye(self.values.shape[1], dtype=bool), lags))
@@ -76,12 +73,12 @@ def delay_sizes(
     signed = np.zeros(allowed.shape)
     for i, (effect, cause) in enumerate(zip(effects, causes, strict=True)):
         now, past = effect.values, cause.past(lags)
-        paired = ~np.isnan(past) & ~np.isnan(now[:, :1])
-        now, past = np.where(np.isnan(now), 0, now), np.where(paired, past, 0)
+        has_now, has_past = ~np.isnan(now), ~np.isnan(past)
+        now, past = np.where(has_now, now, 0), np.where(has_past, past, 0)
         products = now.T @ past
         # Each product is its own measure of chance, which holds for heavy tails and bursts too.
         chance = (now**2).T @ past**2 + 1e-9
-        whole = (now**2).T @ paired * (past**2).sum(axis=0) + 1e-9
+        whole = ((now**2).T @ has_past) * (has_now.T @ past**2) + 1e-9
         t_squared[i], shares[i] = products**2 / chance, (products**2 - chance) / whole
         signed += products / np.sqrt(chance)
     level = TUNING.false_delays / max(allowed.sum(), 1)
@@ -101,7 +98,7 @@ def lags_needed(everyone: Sequence[Series], allowed: np.ndarray, least_share: fl
     size, lags = len(allowed), 0
     lag_of = 1 + np.arange(allowed.shape[1]) // size
     taken = np.zeros((len(everyone), *allowed.shape), dtype=bool)
-    room = np.array([(~np.isnan(own.values[:, :1])).sum(axis=0) for own in everyone])
+    room = np.array([(~np.isnan(own.values)).sum(axis=0) for own in everyone])
     left = list(everyone)
     while True:
         has_room = _ROWS_PER_REGRESSOR * taken.sum(axis=2) < room
@@ -131,3 +128,10 @@ def _independent_individuals(everyone: Sequence[Series]) -> float:
     values /= np.sqrt((values**2).sum(axis=1, keepdims=True)) + 1e-12
     between = ((values.sum(axis=0) ** 2).sum(axis=0) - count).clip(0) / (count * (count - 1))
     return float(count / (1 + (count - 1) * (between**2).mean() ** 2))
+
+
+def _centred(values: np.ndarray, known: np.ndarray) -> np.ndarray:
+    """Along the last axis, and zero where not `known`."""
+    values = np.where(known, values, 0)
+    count = np.maximum(known.sum(axis=-1, keepdims=True), 1)
+    return values - known * values.sum(axis=-1, keepdims=True) / count

@@ -11,7 +11,7 @@ import numpy as np
 
 from ..errors import DataError, ICSLWarning
 from .alignment import Alignment, measure_alignment
-from .cleaning import Cleaned, clean
+from .cleaning import Cleaned, clean_with_steps
 from .effective_rows import row_worth
 from .holes.completion import complete
 from .holes.information import typical_share, with_wider_errors
@@ -20,7 +20,7 @@ from .model.categories import with_categories
 from .model.design import Design, canonical_orders, common_columns, make_design
 from .model.study import Study
 from .runtime import running
-from .types import Curve, Estimate, Options, Recording, Solution
+from .types import Change, Curve, Estimate, Options, Recording, Solution
 
 _LARGE = 50  # columns, from which one individual's search may take a noticeable time
 
@@ -40,7 +40,7 @@ def estimate_graphs(
     """
     method, variables = METHODS[options.method], recordings[0].values.shape[1]
     with running(n_jobs, progress, variables * (options.lags + 1) > _LARGE) as runtime:
-        cleaned = clean(recordings, options, runtime)
+        cleaned = clean_with_steps(recordings, options, runtime)
         completed = complete(cleaned.tables, recordings, options, rows)
         tables = zip(completed.tables, cleaned.breaks, completed.filled, strict=True)
         designs = runtime.map(lambda each: make_design(each[0], options.lags, *each[1:]), tables)
@@ -53,6 +53,7 @@ def estimate_graphs(
         if cleaned.in_time_order:
             worth *= row_worth(designs, common, runtime)
         if rows is not None:
+            rows = [np.sort(own) for own in rows] if options.regimes else rows  # as time passed
             designs = [each.restricted(rows[i]) for each, i in zip(designs, people, strict=True)]
         worth *= [typical_share(design, variables) for design in designs]
 
@@ -155,6 +156,8 @@ def _in_users_terms(
     if solution.shapes is not None and (solution.shapes.any() or study.contrasts):
         shaped = _curves_in_users_terms(solution.curves, study, people, columns)
         shaped["shapes"] = by_lag(solution.shapes)
+    if solution.changes:
+        shaped |= _changes_in_users_terms(solution.changes, units, people, columns)
     return Estimate(
         method=solution.method,
         adjacency=strengths[:, 0],
@@ -177,6 +180,7 @@ def _in_users_terms(
         artefacts=cleaned.artefacts,
         artefact_sizes=cleaned.artefact_sizes,
         trend_degrees=cleaned.trend_degrees,
+        steps=cleaned.steps,
         seasons=cleaned.seasons,
         sorted_by=cleaned.sorted_by,
         coarse_columns=cleaned.coarse_columns,
@@ -189,6 +193,17 @@ def _in_users_terms(
         activities=by_variable(solution.activities),
         **shaped,
     )
+
+
+def _changes_in_users_terms(
+    changes: Sequence[Change], units: np.ndarray, people: np.ndarray, columns: np.ndarray
+) -> dict[str, np.ndarray]:
+    who, effects, causes, rows, *strengths = map(np.array, zip(*changes, strict=True))
+    lags, variables = np.divmod(causes, len(columns))
+    places = np.column_stack([people[who], lags, columns[effects], columns[variables], rows])
+    order = np.lexsort(places.T[::-1])
+    scaled = (strengths * units[who, effects, causes]).T
+    return {"changes": places[order], "change_strengths": scaled[order]}
 
 
 def _curves_in_users_terms(

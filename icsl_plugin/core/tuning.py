@@ -74,6 +74,14 @@ class Tuning:
     least_bend: float = 0.01  # the share of a residual's variance, from which a bend is offered
     false_traces: float = 0.02  # the share of straight studies that spend time on looking for one
 
+    # Regimes.
+    false_changes: float = 0.004  # the share of steady studies that pass each of the four tests
+    least_change: float = 0.015  # the share of a residual's variance, from which one is offered
+    own_change: float = 15.0  # what a moment of one's own must gain: by chance, once in a hundred
+    further_change: float = 18.0  # and each after the first
+    most_changes: int = 4  # of one edge; more would describe a strength that never settles
+    shortest_regime: int = 10  # rows
+
     # Delays.
     most_lags: int = 8  # that lags="auto" considers: a week of days, and one more
     least_delay: float = 0.015  # the share of a variable's variance, from which a lag is worth it

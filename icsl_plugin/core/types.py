@@ -101,6 +101,16 @@ class Estimate:
     curve_covariances: np.ndarray | None = None  # (c, k, k)
     # (p, k) the number that stands for each level, where a category is the effect. Padded likewise.
     level_scores: np.ndarray | None = None
+    # A line for each change of an edge's strength. The matrices hold the strength after the last.
+    changes: np.ndarray | None = None  # (h, 5) int: individual, lag, effect, cause, first row after
+    change_strengths: np.ndarray | None = None  # (h, 2) before and after
+    steps: np.ndarray | None = None  # (g, 2) int: individual, and first row after a step in a mean
+
+    def listed_changes(self) -> tuple[np.ndarray, np.ndarray]:
+        """`changes` and `change_strengths`, with no lines in place of None."""
+        if self.changes is None or self.change_strengths is None:
+            return np.zeros((0, 5), dtype=np.int64), np.zeros((0, 2))
+        return self.changes, self.change_strengths
 
     @property
     def in_time_order(self) -> bool:
@@ -121,6 +131,17 @@ class Curve(NamedTuple):
     at: np.ndarray  # (k,) the knots of a natural cubic spline, standardised; or the levels' codes
     values: np.ndarray  # (k,) up to a constant
     covariance: np.ndarray  # (k, k)
+
+
+class Change(NamedTuple):
+    """Of one individual's edge, with standardised strengths."""
+
+    individual: int
+    effect: int
+    column: int  # of the cause
+    row: int  # the first with the new strength
+    before: float
+    after: float
 
 
 @dataclass(frozen=True, eq=False)
@@ -146,3 +167,4 @@ class Solution:
     activities: np.ndarray | None = None
     shapes: np.ndarray | None = None
     curves: Sequence[Curve] = ()
+    changes: Sequence[Change] = ()

@@ -13,6 +13,7 @@ from .chart import Axis, Cells, Chart, Dots, Lines, Slot, evenly
 from .curve_charts import curve_chart
 from .labels import distinct, shorten, signed
 from .strengths import Draws, Strengths
+from .time_chart import last_change
 
 _WIDTH = 232
 _HEIGHT = 150
@@ -105,9 +106,13 @@ def residuals_chart(
         holders, slope = np.array([position]), float(slopes[position])
         whose = f"{distinct(fit.population.individuals, 10)[position]}, "
         caption = "centred" if fit.population.is_single else f"{whose}centred"
+    caption += ", since the last change" * any(
+        last_change(strengths, cause, effect, i) for i in holders
+    )
     clouds = []
     for i in holders:
         x = strengths.cause_values(cause, i)
+        x[: last_change(strengths, cause, effect, i)] = np.nan
         cloud = np.column_stack([x, strengths.private_residuals(effect, i) + slopes[i] * x])
         clouds.append(cloud / (strengths.spreads[i, [cause, effect]] if position is None else 1))
     points = np.concatenate(clouds)

@@ -23,6 +23,7 @@ from .population_charts import environment_chart, heat_map
 from .scene import Scene, compose, layout_for, neighbourhood
 from .sources import Drawable, Fitted
 from .strengths import Draws, Strengths
+from .time_chart import changes_of, time_chart
 
 
 def plot_graph(
@@ -58,6 +59,8 @@ def plot_environment(fit: Fitted, ax: Axes | None) -> Axes:
 
 def plot_edge(fit: Fitted, ax: Axes | None, edge: tuple[int, int], draws: Any, lag: int) -> Axes:
     strengths, draws = Strengths(fit, lag), None if draws is None else Draws.of(draws)
+    if draws is None and changes_of(strengths, *edge).size:
+        return draw_chart(time_chart(strengths, *edge, scale=1.6), ax)
     if draws is None and strengths.has_curve(*edge):
         return draw_chart(titled_curve_chart(strengths, *edge, scale=1.6), ax)
     return draw_chart(intervals_chart(strengths, *edge, draws), ax)

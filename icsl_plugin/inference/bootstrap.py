@@ -55,6 +55,8 @@ def bootstrap(
     ranks = rng.random((n_draws, size))
     votes = rng.multinomial(count, np.full(count, 1 / count), n_draws)
     options = replace(fit_options(fit), sparsity=fit.options.sparsity * _STIFFER_PENALTY)
+    if fit.estimate.changes is None and fit.estimate.steps is None:
+        options = replace(options, regimes=False)  # as with the rest, the fit's choice stands
     study = _Study(
         fit.population.recordings,
         fit.tables,

@@ -8,21 +8,26 @@ import numpy as np
 import pandas as pd
 
 from ..core.delays import Series, delay_sizes
-from ..core.lags import affordable_lags, are_smooth
+from ..core.lags import affordable_lags, are_smooth, imitated_share
 from ..core.tuning import TUNING
 from ..data.names import counted, listing
 from ..results.fit import Fit
+from ..results.leftovers import Leftovers
 from .findings import Check, Finding
 from .residuals import breaks_of
 
 _FURTHER = 2 * TUNING.most_lags  # rows beyond the fitted lags that are looked at
 _MOST_CELLS = 30_000_000  # individuals times pairs times lags; a large study looks less far
-_OWN_LAGS = 2  # taken out of both ends, or memory would blur a delay over many rows
+_OWN_LAGS = 1  # taken out of both ends, or memory would blur a delay over many rows
 
 
-def check_delays(fit: Fit, residuals: Sequence[np.ndarray]) -> Check:
+def check_delays(fit: Fit, residuals: Sequence[np.ndarray], left: Leftovers) -> Check:
     name, breaks = "delay", breaks_of(fit)
     table = pd.DataFrame(columns=["cause", "effect", "lag", "share"])
+    if not fit.estimate.in_time_order:
+        return Finding(name, False, "Sorted rows cannot show a delay."), table
+    if left.trend_degrees.any() or left.seasons:
+        return Finding(name, False, "Drift or a cycle that was left in imitates any delay."), table
     values = list(map(Series.of, fit.tables, breaks))
     if are_smooth(values, ~fit.estimate.common_columns):
         return Finding(name, False, "Smooth or filtered series cannot show a delay."), table
@@ -52,7 +57,7 @@ def _delays(fit: Fit, residuals: list[Series], values: list[Series], reach: int)
     allowed[:, : size * fit.options.lags] = False
     ends = ([own.less_own_past(_OWN_LAGS) for own in each] for each in (residuals, values))
     shares = delay_sizes(next(ends), next(ends), allowed).mean(axis=0)
-    effects = np.flatnonzero(shares.any(axis=1))
+    effects = np.flatnonzero(shares.max(axis=1) > imitated_share(fit.population.recordings))
     columns = shares[effects].argmax(axis=1)
     table = pd.DataFrame(
         {

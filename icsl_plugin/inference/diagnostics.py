@@ -11,7 +11,6 @@ from ..core.methods import DEFAULT_METHOD
 from ..data.names import listing
 from ..results.fit import Fit
 from ..results.phrases import may_bend
-from .delay_check import check_delays
 from .dependence import residual_dependence
 from .findings import Check, Diagnosis, Finding
 from .identifiability import check_identifiability
@@ -33,7 +32,6 @@ def diagnose(fit: Fit) -> Diagnosis:
     checks = [
         *check_identifiability(fit, residuals),
         autocorrelation,
-        check_delays(fit, residuals),
         _check_dependence(fit, pairs),
         *([] if fit.population.is_single else [_check_individuals(fit, residuals, dependence)]),
         *of_recordings,

@@ -29,7 +29,7 @@ def mean_log_likelihood(fit: Fit, data: Population) -> float:
     options = fit.options if drifts else replace(fit.options, detrend=False)
     seasons = as_seasons(fit.estimate.seasons)
     cleaned = clean(data.recordings, replace(options, lags=0), seasons=seasons)
-    adjusted = (data.runs, fit.population.runs, data.confounds)
+    adjusted = (data.runs, fit.population.runs, data.confounds, fit.estimate.steps)
     own_offsets = drifts or any(each is not None for each in adjusted)
     densities, is_category = [], fit.population.level_counts > 0
     for k, i in enumerate(members):

@@ -15,6 +15,7 @@ from ..results.fit import Fit
 from ..results.leftovers import Leftovers, find_leftovers
 from ..results.phrases import among, may_bend, periods
 from ..results.statements import artefact_setting, coarse_numbers, season_setting
+from .delay_check import check_delays
 from .findings import Check, Finding
 from .residuals import breaks_of, typical_autocorrelation
 
@@ -23,6 +24,7 @@ def check_recordings(fit: Fit, residuals: Sequence[np.ndarray]) -> list[Check]:
     left = find_leftovers(fit)
     return [
         _check_autocorrelation(fit, residuals, left),
+        check_delays(fit, residuals, left),
         _check_drift(fit, left),
         _check_seasons(fit, left),
         _check_artefacts(fit, left),

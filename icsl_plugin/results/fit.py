@@ -22,6 +22,7 @@ from ..data.stacks import stacks
 from ..drawing.sources import CurveView, Looks
 from ..errors import ICSLError, ICSLWarning
 from .artefacts import artefact_table
+from .changes import change_table, earlier_effects, with_own_noise
 from .curve_table import curve_table, rows_behind
 from .curves import Curves, Edge, with_scores
 from .equations import Equations, fit_equations
@@ -79,6 +80,7 @@ class Fit:
         if (
             population.runs is None
             and population.confounds is None
+            and estimate.steps is None
             and (estimate.trend_degrees is None or not estimate.trend_degrees.any())
             and not as_seasons(estimate.seasons)
             and (estimate.artefacts is None or not len(estimate.artefacts))
@@ -259,6 +261,10 @@ class Fit:
         """The rows left out: individual, row, time, variable, size (robust deviations), reason."""
         return artefact_table(self.population, self.estimate)
 
+    def changes(self) -> pd.DataFrame:
+        """The strengths that change: individual, time, effect, cause, before, after, lag."""
+        return change_table(self.population, self.estimate)
+
     def shifts(self, warn: bool = True, stacklevel: int = 3) -> pd.DataFrame:
         """What differs from the shared mechanisms, in the data's units.
 
@@ -293,11 +299,12 @@ class Fit:
         columns, estimate = self._with_lags(position), self.estimate
         slopes = np.hstack([estimate.adjacency[position], *estimate.lagged[position]])
         used = ~np.isnan(columns).any(axis=1)
+        earlier = earlier_effects(estimate, position, columns)
         centred = columns[used] - columns[used].mean(axis=0)
         residuals = np.full((len(columns), len(slopes)), np.nan)
         residuals[used] = centred[:, : len(slopes)] - centred @ slopes.T
         residuals -= self.curves.bends(position)
-        return residuals * (self.spreads[position] > 0)
+        return (residuals - earlier) * (self.spreads[position] > 0)
 
     def seen_residuals(self, position: int) -> np.ndarray:
         """As `residuals`, but NaN too where the variable or one of its causes was not seen."""
@@ -317,9 +324,10 @@ class Fit:
         estimate, who = self.estimate, self._everyone_unless(voters)
         strengths = self._strengths(voters, threshold)
         hidden = estimate.hidden_loadings is not None and estimate.hidden_loadings[who].any()
-        return fit_equations(
+        equations = fit_equations(
             strengths, self.curves, who, self._measured[who], self._targets[who], bool(hidden)
         )
+        return with_own_noise(equations, estimate, who, self.residuals)
 
     def _curve(
         self, voters: Sequence[int] | None, threshold: float | None, edge: Edge, confidence: float

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..core.autocorrelation import autocorrelations
-from ..core.cleaning import all_breaks, clean
+from ..core.cleaning import all_breaks, clean_with_steps
 from ..core.cleaning.waves import Season, as_seasons, frequencies
 from ..core.methods import DEFAULT_METHOD, METHODS
 from ..core.model.design import lagged_columns, make_design
@@ -48,7 +48,7 @@ def find_leftovers(fit: Fit) -> Leftovers:
         default = replace(
             options, method=DEFAULT_METHOD, artefacts="auto", detrend=None, seasons=True
         )
-        cleaned = clean(fit.population.recordings, default)
+        cleaned = clean_with_steps(fit.population.recordings, default)
         if not dropped:
             artefacts, sizes = cleaned.artefacts, cleaned.artefact_sizes
         if not detrended:

@@ -10,6 +10,7 @@ from ..core.cleaning.waves import Season, as_seasons
 from ..core.methods import DEFAULT_METHOD, METHODS
 from ..core.types import ARTEFACTS, DOUBTS, LEVELS, SHIFTS
 from ..data.names import counted, listing
+from .changes import times_of
 from .curves import CURVED
 from .fit import Fit
 from .hidden import hidden_factors
@@ -172,6 +173,10 @@ def _cleaning(fit: Fit) -> Iterator[str]:
             f"{'' if fit.population.runs is None else ' in each run'}."
             f"{'' if fit.options.detrend else reason}"
         )
+    if estimate.steps is not None:
+        who, rows = estimate.steps.T
+        whose = among(fit, f", in {counted(len(set(who)), 'individual')}")
+        yield f"Steps in a mean were taken out{whose}: {_when(fit, who, rows)}."
     if (coarse := coarse_numbers(fit)).any():
         yield (
             "Coarse scales, with a floor, a ceiling or many ties: "
@@ -196,6 +201,7 @@ def _edges(fit: Fit) -> Iterator[str]:
         levels = np.bincount(estimate.levels[edges], minlength=len(LEVELS))
         found = [f"{count} {level}" for count, level in zip(levels, LEVELS, strict=True)]
         yield f"Edges by level, over all individuals: {', '.join(reversed(found))}."
+    yield from _changes(fit)
     if two_way := int((present & present.swapaxes(1, 2)).sum()) // 2:
         yield f"Two-way links{overall}: {two_way}."
     if doubtful := int(estimate.undecided.sum()):
@@ -236,6 +242,31 @@ def _shapes(fit: Fit) -> Iterator[str]:
             f"Curved edges: {listing(curved, 6, str)}. A strength gives only the best straight "
             "line through each: see curve()."
         )
+
+
+def _changes(fit: Fit) -> Iterator[str]:
+    places, _ = fit.estimate.listed_changes()
+    if not len(places):
+        return
+    edges, counts = np.unique(places[:, 1:4], axis=0, return_counts=True)
+    named = []
+    for lag, effect, cause in edges[np.argsort(-counts, kind="stable")]:
+        who, *_, rows = places[(places[:, 1:4] == [lag, effect, cause]).all(axis=1)].T
+        whose = among(fit, f"in {counted(len(set(who)), 'individual')}, ")
+        edge = f"{fit.names[cause]} → {fit.names[effect]}" + f" at lag {lag}" * bool(lag)
+        named.append(f"{edge} ({whose}{_when(fit, who, rows)})")
+    yield (
+        f"Strengths that change within the recording: {listing(named, 4, str)}. The graphs hold "
+        "the last strength of each. See changes()."
+    )
+
+
+def _when(fit: Fit, who: np.ndarray, rows: np.ndarray) -> str:
+    order = np.argsort(rows, kind="stable")
+    times = times_of(fit.population, who[order], rows[order])
+    stamps = list(dict.fromkeys(str(time).removesuffix(" 00:00:00") for time in times))
+    unit = "" if fit.population.has_time_stamps else "row " if len(stamps) == 1 else "rows "
+    return f"at {unit}{listing(stamps, 3, str)}"
 
 
 def _shifts(fit: Fit) -> Iterator[str]:

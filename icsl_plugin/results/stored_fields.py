@@ -67,7 +67,7 @@ SETTINGS: Table = {
     "key_columns": Value(None, encode_labels, decode_labels),
 }
 # Axes: m individuals, p variables, k lags, l = 1 + k, n rows, s kinds of shift, a artefacts,
-# c curves, q knots.
+# c curves, q knots, h changes, g steps.
 POPULATION: Table = {
     "tables": Tables(),
     "individuals": Value(None, encode_labels, decode_labels),
@@ -157,6 +157,9 @@ ESTIMATE: Table = {
     "curve_values": Array("float64", "cq", gaps=True),
     "curve_covariances": Array("float64", "cqq", gaps=True),
     "level_scores": Array("float64", "p*", gaps=True),
+    "changes": Array("int64", "h5"),
+    "change_strengths": Array("float64", "h2"),
+    "steps": Array("int64", "g2"),
 }
 
 
@@ -177,7 +180,7 @@ def pack(settings: dict[str, Any], fit: Fit) -> tuple[dict[str, Any], dict[str, 
 def unpack(document: dict[str, Any], arrays: dict[str, np.ndarray]) -> tuple[dict[str, Any], Fit]:
     """Return the estimator's settings and its fit."""
     lags = document["asked"]["lags"]
-    sizes = {"k": lags, "l": 1 + lags, "s": len(SHIFTS), "2": 2, "4": 4}
+    sizes = {"k": lags, "l": 1 + lags, "s": len(SHIFTS), "2": 2, "4": 4, "5": 5}
     file = Contents(document, arrays, sizes | _population_sizes(document, arrays))
     fit = Fit(
         Population(**read_rows(POPULATION, file)),
@@ -213,9 +216,19 @@ def _check_agreement(population: Population, estimate: Estimate) -> None:
     shared = (estimate.environment, estimate.loadings, estimate.noise_variances)
     if estimate.aligned and any(array is None for array in shared):
         raise ValueError("the model is aligned, but lacks its environment")
+    _check_changes(population, estimate)
     for who, row, column, reason in () if estimate.artefacts is None else estimate.artefacts:
         limits = ((who, count), (column, size), (reason, len(ARTEFACTS)))
         if not all(0 <= value < end for value, end in limits) or not (
             0 <= row < len(population.tables[who])
         ):
             raise ValueError("artefacts names a place that the data lack")
+
+
+def _check_changes(population: Population, estimate: Estimate) -> None:
+    changes, lengths = estimate.listed_changes()[0], np.array(list(map(len, population.tables)))
+    inside = ((changes[:, :4] >= 0) & (changes[:, :4] < estimate.strengths_by_lag().shape)).all()
+    steps = changes[:0, [0, 4]] if estimate.steps is None else estimate.steps
+    dated = np.vstack([changes[:, [0, 4]], steps])
+    if not inside or not all(0 <= i < len(lengths) and 0 < row < lengths[i] for i, row in dated):
+        raise ValueError("changes or steps names a place that the data lack")

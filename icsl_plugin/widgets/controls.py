@@ -27,6 +27,7 @@ _SETTINGS = (
     "skew",
     "feedback",
     "curves",
+    "regimes",
 )
 
 
@@ -46,8 +47,8 @@ class Controls:
     own_layout : bool
     score : the name of one of the ``scores``
     cause, effect : a variable's name, or "" for none
-    method, sparsity, lags, artefacts, detrend, constant, skew, feedback, curves : as for `ICSL`
-        The settings that `refit`, `forbid`, `require` and `reset` use.
+    method, sparsity, lags, artefacts, detrend, constant, skew, feedback, curves, regimes
+        As for `ICSL`: the settings that `refit`, `forbid`, `require` and `reset` use.
     seasons : str
         Likewise: "auto", "no", or periods with commas between them, such as "7D, 1 year".
     draws : the number of draws that `bootstrap` makes
@@ -109,6 +110,7 @@ class Controls:
         self.skew = _menu("Skew", _titled(["auto", "positive", "negative"]), 86)
         self.feedback = _menu("Feedback", _YES_OR_NO, 60)
         self.curves = _menu("Curves", [_AUTO, ("No", False)], 68)
+        self.regimes = _menu("Regimes", [_AUTO, ("No", False)], 68)
         self._settings = {name: getattr(self, name) for name in _SETTINGS}
         self.seasons = widgets.Text(
             description="Seasons",

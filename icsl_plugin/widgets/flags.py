@@ -15,7 +15,7 @@ if TYPE_CHECKING:  # the command starts without pandas
 _SETTINGS = (
     "method|aligned|lags|missing|sparsity|artefacts|detrend|constant|skew|feedback|runs|confounds"
     "|interventions|time|individual|transpose|tiers_at_all_lags|seasons|na_values"
-    "|categorical|curves"
+    "|categorical|curves|regimes"
 )
 _VALUE = r"""\.\.\.|True|False|\d+(?:\.\d+)?|'[^']*'|"[^"]*"|\{[^}]*\}|\[[^]]*\]|\([^)]*\)"""
 _KEYWORD = re.compile(rf"`*\b({_SETTINGS})=({_VALUE})?`*")
@@ -26,6 +26,7 @@ _CALLS = {
     "diagnose()": "Diagnostics",
     "subgroups()": "Population",
     "shifts()": "Shifted mechanisms",
+    "changes()": "changes.csv",
     "artefacts()": "Rows left out",
     "curve()": "Curves and categories",
     "summary()": "the summary",
@@ -42,9 +43,9 @@ def flag(name: str, value: Any) -> str:
     if isinstance(value, bool):
         if name in ("aligned", "seasons", "curves"):
             return f"{option} {'yes' if value else 'no'}"
-        return (
-            option if value else f"--no-{name}" if name in ("detrend", "runs") else f"no {option}"
-        )
+        if value:
+            return option
+        return f"--no-{name}" if name in ("detrend", "regimes", "runs") else f"no {option}"
     if value in (None, ...) or isinstance(value, dict):
         return option
     values = value if isinstance(value, list | tuple) else [value]

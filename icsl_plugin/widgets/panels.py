@@ -20,6 +20,7 @@ from ..drawing.labels import signed
 from ..drawing.markup import scrolling, tag
 from ..drawing.matrix import is_large
 from ..drawing.scene import VERDICT_PENS, Scene
+from ..drawing.time_chart import changes_of, time_chart
 from ..results.phrases import among
 from .pages import Page
 from .recipe import named_ends
@@ -99,6 +100,7 @@ def edge_page(state: ExplorerState) -> Page:
         tag("h3", edge_name(*named_ends(edge))),
         note(f"{'; '.join(_edge_facts(state, table))}."),
         None if score is None else score_panel(state.findings, score, edge, state.position),
+        _over_time(state),
         [of_rows, of_strength] if has_curve else [of_strength, of_rows],
         cls="icsl-details",
     )
@@ -152,6 +154,14 @@ def _facts(state: ExplorerState, comparison: Comparison | None) -> list[str]:
     if state.against == TRUTH and state.lag:
         facts.append("the truth has no lagged edges to compare")
     return facts
+
+
+def _over_time(state: ExplorerState) -> list[Element]:
+    cause, effect = state.selected
+    if not changes_of(state.strengths, cause, effect).size:
+        return []
+    chart = chart_svg(time_chart(state.strengths, cause, effect, state.position))
+    return [tag("h4", "Over time", tag("span", "below: the last strength")), scrolling(chart)]
 
 
 def _edge_facts(state: ExplorerState, table: pd.DataFrame) -> list[str]:

@@ -104,7 +104,9 @@ def assumptions(fit: Fit) -> Element:
         )
         + " the same in all"
         + among(fit, " of an individual's")
-        + " rows.",
+        + " rows"
+        + ", but for those under Changing strengths" * (fit.estimate.changes is not None)
+        + ".",
         "Loops are allowed, and they settle within one row."
         if fit.options.feedback
         else "Within one row no chain of effects returns to where it began.",

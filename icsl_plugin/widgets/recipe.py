@@ -46,6 +46,7 @@ class Recipe:
         }
         used["seasons"] = _seasons_as_given(model.seasons, fit)
         used["curves"] = "auto" if fit.options.curves else False
+        used["regimes"] = "auto" if fit.options.regimes else False
         used["lags"] = "auto" if fit.options.auto_lags else fit.options.lags
         return cls(fit, Settings(**model.get_params() | used), model._key_columns)
 

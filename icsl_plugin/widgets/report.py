@@ -28,6 +28,7 @@ from ..drawing.matrix import is_large, read_networks
 from ..drawing.scene import compose, layout_for
 from ..drawing.sources import unit_free_strengths
 from ..drawing.strengths import Draws, Strengths
+from ..drawing.time_chart import time_chart
 from ..results.fit import Fit
 from ..results.phrases import among
 from ..results.summary import summarise
@@ -42,6 +43,7 @@ if TYPE_CHECKING:
 
 _GALLERY_SIZE = 24
 _GALLERY_EDGES = 3000
+_CHANGES_DRAWN = 6
 _TABLE_ROWS = 500
 
 
@@ -93,6 +95,8 @@ def render_report(
         sections["Shared environment"] = environment_page(findings).html
     if fit.estimate.shifts is not None:
         sections["Shifted mechanisms"] = shifts_page(findings).html
+    if fit.estimate.changes is not None:
+        sections["Changing strengths"] = _changes(findings)
     sections["Diagnostics"] = diagnosis_html(findings.diagnosis, with_flags)
     if len(artefacts := fit.artefacts().dropna(axis=1, how="all")):
         caption = note("Rows are counted from 0, and size is in robust standard deviations.")
@@ -157,6 +161,22 @@ def _curves(fit: Fit, threshold: float) -> list[Element]:
         "line for its chance."
     ) + f" These are the {len(charts)} strongest of {len(found)}." * (len(found) > len(charts))
     return [note(caption), tag("div", tiles, cls="icsl-gallery", style="--tile: 300px")]
+
+
+def _changes(findings: Findings) -> Element:
+    edges, counts = np.unique(
+        findings.fit.estimate.listed_changes()[0][:, 1:4], axis=0, return_counts=True
+    )
+    charts = [
+        time_chart(findings.strengths[lag], cause, effect)
+        for lag, effect, cause in edges[np.argsort(-counts, kind="stable")][:_CHANGES_DRAWN]
+    ]
+    pictures = [tag("figure", tag("figcaption", chart.title), chart_svg(chart)) for chart in charts]
+    caption = note("Each time is that of the first row with the new strength.")
+    table = frame_table(findings.fit.changes().astype({"time": str}), _TABLE_ROWS)
+    return tag(
+        "div", tag("div", pictures, cls="icsl-gallery", style="--tile: 300px"), caption, table
+    )
 
 
 def _bootstrap(fit: Fit, draws: Draws) -> Element:

@@ -45,6 +45,13 @@ def test_memory_needs_one_lag_even_across_gaps():
     assert ICSL(lags="auto", missing="drop").fit(X).lags_ == 1
 
 
+def test_incomplete_rows_show_the_delay():
+    X = delayed(3, memory=0.6)
+    X[np.random.default_rng(1).random(X.shape) < 0.2] = np.nan
+    assert ICSL(lags="auto", missing="use").fit(X).lags_ in (3, 4)
+    assert "x0 -> x1 after 3 rows" in delay_finding(ICSL(missing="use").fit(X)).message
+
+
 def test_blurred_series_get_no_lags():
     blurred = lfilter(np.hanning(9), [1], delayed(0, rows=400), axis=1)
     blurred += 0.5 * np.random.default_rng(1).normal(size=blurred.shape)
@@ -53,10 +60,16 @@ def test_blurred_series_get_no_lags():
 
 
 def test_lags_that_would_cost_most_rows_are_named_but_not_taken():
-    days = [list(own.reshape(-1, 5, 4)) for own in delayed(3, rows=400)]
-    model = ICSL(lags="auto").fit(days)
+    diary = pd.DataFrame(delayed(4, people=1, rows=1400)[0], columns=list("abcd"))
+    diary["day"], diary["beep"] = np.divmod(diary.index, 7)
+    model = ICSL(lags="auto").fit(diary, time=["day", "beep"])
     assert model.lags_ == 0
     assert "costs most of the rows" in delay_finding(model).advice
+
+
+def test_the_offsets_of_short_runs_are_no_delay():
+    model = ICSL(lags="auto").fit([list(own.reshape(-1, 5, 4)) for own in delayed(0, rows=400)])
+    assert model.lags_ == 0 and not delay_finding(model).raised
 
 
 def test_a_short_table_is_not_refused_for_the_others_lags():

@@ -17,6 +17,7 @@ from .drift import trend_degrees
 from .extremes import screen
 from .seasons import find_seasons, shape_seasons
 from .sorting import sorting_columns
+from .steps import find_steps, with_steps
 from .waves import Season, as_seasons
 
 
@@ -34,6 +35,7 @@ class Cleaned:
     coarse_columns: np.ndarray
     seasons: np.ndarray
     sorted_by: np.ndarray
+    steps: np.ndarray | None = None
 
     @property
     def in_time_order(self) -> bool:
@@ -89,8 +91,25 @@ def clean(
     )
 
 
+def clean_with_steps(
+    recordings: Sequence[Recording], options: Options, runtime: Runtime | None = None
+) -> Cleaned:
+    """`clean`, and take out the steps in means too."""
+    cleaned = clean(recordings, options, runtime)
+    is_series = cleaned.in_time_order and recordings[0].targets is None
+    # Drift that was left in on purpose would pass for a flight of steps.
+    wanted = options.regimes and options.detrend is not False
+    if not (wanted and METHODS[options.method].cleans and is_series):
+        return cleaned
+    steps = find_steps(recordings, cleaned.tables, cleaned.trend_degrees)
+    if not len(steps):
+        return cleaned
+    return replace(clean(with_steps(recordings, steps), options, runtime), steps=steps)
+
+
 def adjusted_tables(recordings: Sequence[Recording], estimate: Estimate) -> list[np.ndarray]:
     """The tables that `clean` gave when `estimate` was fitted."""
+    recordings = with_steps(recordings, estimate.steps)
     artefacts, degrees = estimate.artefacts, estimate.trend_degrees
     return _adjust(
         adjusters_for(recordings, as_seasons(estimate.seasons)),

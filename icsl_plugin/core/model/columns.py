@@ -26,6 +26,7 @@ class Group(NamedTuple):
     source: int
     size: int
     shape: int  # a position in SHAPES
+    effect: int | None = None  # the only variable that may take it, if not all may
 
 
 class Contrasts(NamedTuple):

@@ -12,7 +12,7 @@ import numpy as np
 from ..runtime import Runtime
 from ..tuning import TUNING
 from ..types import Options
-from .columns import CURVED, FORM, KINDS, Columns, Contrasts
+from .columns import CHANGING, CURVED, FORM, KINDS, Columns, Contrasts, Group
 from .constraints import Constraints
 from .design import Design, batch_size, typical_pair
 from .turning import turning_pairs
@@ -46,6 +46,7 @@ class Study:
     skipped: np.ndarray | None = None  # (m, p) these two as in `Recording`
     targets: np.ndarray | None = None
     contrasts: dict[int, Contrasts] = field(default_factory=dict)  # by column, for the categories
+    moments: dict[Group, np.ndarray] = field(default_factory=dict)  # as in `with_changes`
     runtime: Runtime = field(default_factory=Runtime)
     seen: np.ndarray | None = None  # (plain columns, N) bool: measured. None: nothing is filled in
 
@@ -227,6 +228,8 @@ class Study:
         allowed = np.hstack([plain[:, columns.sources[: columns.observed]], hidden])
         for group, own in columns.placed(CURVED):
             allowed[:, own[0]] &= self.may_bend[:, group.source]
+        for group, own in columns.placed(CHANGING):
+            allowed[:, own[0]] &= np.arange(self.variables) == group.effect
         return allowed & (columns.heads[:-1] == np.arange(self.width))
 
     @cached_property

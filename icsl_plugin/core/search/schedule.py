@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from ..changes import list_changes
 from ..curves import borrow_shapes, edge_shapes, level_effects
 from ..evidence.rule import mark
 from ..model.graphs import LEVEL
@@ -16,6 +17,7 @@ from .moves.curves import BEND_EDGES
 from .moves.experiments import FOLLOW_THE_ENVIRONMENT, SET_ACTIVITIES, started_as_experiment
 from .moves.hidden_causes import ADD_HIDDEN_CAUSES
 from .moves.loops import CLOSE_LOOPS, CLOSE_LOOPS_AGAIN, in_causal_order
+from .moves.regimes import CHANGE_STRENGTHS
 from .moves.required import add_edges_at_some_lag, with_required_loops
 from .shared_graph import shared_parents
 from .strengths import standard_errors
@@ -24,6 +26,7 @@ from .sweeps import restate
 MOVES = [
     SET_ACTIVITIES,
     FOLLOW_THE_ENVIRONMENT,
+    CHANGE_STRENGTHS,
     CLOSE_LOOPS,
     BEND_EDGES,
     ADD_HIDDEN_CAUSES,
@@ -81,4 +84,5 @@ def solve(study: Study) -> Solution:
         activities=graphs.acts_on != LEVEL if score.conditions else None,
         shapes=edge_shapes(graphs),
         curves=[*curves, *level_effects(graphs)],
+        changes=list(list_changes(graphs)),
     )
