@@ -10,12 +10,13 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import chdtri
+from scipy.special import chdtrc, chdtri
 
 from .model.design import lagged_columns
 from .tuning import TUNING
 
 _ROWS_PER_REGRESSOR = 5  # with fewer, further regressors fit mostly chance
+_PANEL = 50  # individuals, whose pairs already show how much all of them agree
 _CLIP = 5.0  # deviations: a spike must not drown a column, and an event must still count
 
 
@@ -83,10 +84,14 @@ def delay_sizes(
         signed += products / np.sqrt(chance)
     level = TUNING.false_delays / max(allowed.sum(), 1)
     alone = (t_squared > chdtri(1, level / count)) & (shares > TUNING.clear * TUNING.least_delay)
-    independent, share = _independent_individuals(effects), shares.mean(axis=0)
-    alike = (signed / count) ** 2 * independent > chdtri(1, level)
-    each = t_squared.mean(axis=0) * independent > chdtri(independent, level)
-    together = (alike | each) & (share > TUNING.least_delay)
+    # Those who share an environment repeat each other's chance correlations, by this much.
+    overlap = np.outer(_agreement(effects), np.tile(_agreement(causes), lags))
+    share = shares.mean(axis=0)
+    together = share > TUNING.least_delay
+    independent = count / (1 + (count - 1) * overlap[together])
+    alike = chdtrc(1, (signed[together] / count) ** 2 * independent)
+    each = chdtrc(independent, t_squared[:, together].mean(axis=0) * independent)
+    together[together] = 2 * np.minimum(alike, each) < level
     return np.where(alone, shares, share * together) * allowed
 
 
@@ -119,15 +124,16 @@ def lags_needed(everyone: Sequence[Series], allowed: np.ndarray, least_share: fl
             left[i] = everyone[i].less(taken[i])
 
 
-def _independent_individuals(everyone: Sequence[Series]) -> float:
-    """Those who share an environment repeat each other's chance correlations."""
-    count = len(everyone)
-    if count == 1 or len({len(own.values) for own in everyone}) > 1:
-        return count
-    values = np.nan_to_num(np.array([own.values for own in everyone]))
-    values /= np.sqrt((values**2).sum(axis=1, keepdims=True)) + 1e-12
-    between = ((values.sum(axis=0) ** 2).sum(axis=0) - count).clip(0) / (count * (count - 1))
-    return float(count / (1 + (count - 1) * (between**2).mean() ** 2))
+def _agreement(everyone: Sequence[Series]) -> np.ndarray:
+    """(p,) the typical size of each variable's correlation between two individuals."""
+    rows, size = everyone[0].values.shape
+    if len(everyone) == 1 or any(len(own.values) != rows for own in everyone):
+        return np.zeros(size)
+    values = np.nan_to_num(np.stack([own.values.T for own in everyone[:_PANEL]], axis=1))
+    values /= np.linalg.norm(values, axis=2, keepdims=True) + 1e-12
+    firsts, seconds = np.triu_indices(values.shape[1], 1)
+    correlations = (values @ values.swapaxes(1, 2))[:, firsts, seconds]
+    return np.sqrt(((correlations**2).mean(axis=1) - 1 / rows).clip(0))
 
 
 def _centred(values: np.ndarray, known: np.ndarray) -> np.ndarray:

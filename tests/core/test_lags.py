@@ -33,6 +33,14 @@ def test_the_lags_reach_the_delay_and_no_further(delay, people):
     assert not delay_finding(model).raised
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_a_shared_environment_repeats_chance_and_is_no_delay(seed):
+    rng = np.random.default_rng(seed)
+    X = rng.laplace(size=(200, 8)) + 0.8 * rng.laplace(size=(10, 200, 8))
+    model = ICSL(lags="auto").fit(X)
+    assert model.lags_ == 0 and not delay_finding(model).raised
+
+
 def test_a_chain_of_short_delays_is_no_long_one():
     X = delayed(2)
     X[:, 2:, 3] += 0.9 * X[:, :-2, 1]
