@@ -10,7 +10,7 @@ import pandas as pd
 from .clock import Clock, find_clock
 from .grid import Grid
 from .population import Population
-from .stamps import is_row_numbering
+from .stamps import as_labels, is_row_numbering
 
 _LENGTHS = {
     "second": pd.Timedelta(seconds=1),
@@ -52,6 +52,21 @@ def row_times(population: Population) -> list[pd.Index] | None:
         grid.moments[grid.places[i]] if len(table) == len(grid.places[i]) else layouts[i].times
         for i, table in zip(_in_source(population, grid), population.tables, strict=True)
     ]
+
+
+def row_stamps(population: Population) -> list[pd.Index] | None:
+    """`row_times` without the name of the run. None if the rows of a run are only numbered."""
+    times, source = row_times(population), population.source
+    if times is None or population.runs is None or source is None or source.moments is None:
+        return times
+    if source.moments.nlevels != 2:
+        return times
+    stamps = source.moments.get_level_values(1)
+    if is_row_numbering(stamps):
+        return None
+    if not isinstance(stamps, pd.DatetimeIndex):  # seconds into a run say little without the run
+        return times
+    return [stamps[as_labels(source.moments).get_indexer(own)] for own in times]
 
 
 def given_rows(population: Population) -> list[np.ndarray]:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ..data.names import counted
-from ..data.row_times import row_times
+from ..data.row_times import row_stamps
 from . import palette
 from .chart import Axis, Chart, Dots, Lines, Slot
 from .labels import distinct, shorten, signed
@@ -37,7 +37,7 @@ def time_chart(
     """A line for everyone who has the edge, and a dot at each change."""
     fit, found = strengths.fit, changes_of(strengths, cause, effect)
     places, values = (each[found] for each in fit.estimate.listed_changes())
-    labels, times = fit.population.individuals, row_times(fit.population)
+    labels, times = fit.population.individuals, row_stamps(fit.population)
     highlighted = 0 if fit.population.is_single else highlighted
     holders = np.flatnonzero(strengths.values[:, effect, cause])
     changing = np.isin(holders, places[:, 0])

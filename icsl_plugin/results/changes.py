@@ -11,7 +11,7 @@ import pandas as pd
 
 from ..core.types import Estimate
 from ..data.population import Population
-from ..data.row_times import row_times
+from ..data.row_times import row_stamps
 from .equations import Equations
 
 
@@ -37,7 +37,7 @@ def times_of(
     population: Population, who: np.ndarray, rows: np.ndarray
 ) -> Sequence[Any] | np.ndarray:
     """The stamps of these individuals' rows, or else their numbers."""
-    times = row_times(population) if len(rows) else None
+    times = row_stamps(population) if len(rows) else None
     return rows if times is None else [times[i][row] for i, row in zip(who, rows, strict=True)]
 
 

@@ -10,6 +10,7 @@ from ..core.cleaning.waves import Season, as_seasons
 from ..core.methods import DEFAULT_METHOD, METHODS
 from ..core.types import ARTEFACTS, DOUBTS, LEVELS, SHIFTS
 from ..data.names import counted, listing
+from ..data.row_times import row_stamps
 from .changes import times_of
 from .curves import CURVED
 from .fit import Fit
@@ -265,7 +266,8 @@ def _when(fit: Fit, who: np.ndarray, rows: np.ndarray) -> str:
     order = np.argsort(rows, kind="stable")
     times = times_of(fit.population, who[order], rows[order])
     stamps = list(dict.fromkeys(str(time).removesuffix(" 00:00:00") for time in times))
-    unit = "" if fit.population.has_time_stamps else "row " if len(stamps) == 1 else "rows "
+    is_dated = fit.population.has_time_stamps and row_stamps(fit.population) is not None
+    unit = "" if is_dated else "row " if len(stamps) == 1 else "rows "
     return f"at {unit}{listing(stamps, 3, str)}"
 
 

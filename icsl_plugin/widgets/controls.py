@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from numbers import Integral
 from typing import Any
 
 import ipywidgets as widgets
@@ -29,6 +30,17 @@ _SETTINGS = (
     "curves",
     "regimes",
 )
+
+
+class _NumberMenu(widgets.Dropdown):
+    """Code may set a number that the menu does not offer yet."""
+
+    options: list[tuple[str, Any]]
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name == "value" and isinstance(value, Integral) and str(value) not in dict(self.options):
+            self.options = [*self.options, (str(value), value)]
+        super().__setattr__(name, value)
 
 
 class Controls:
@@ -103,7 +115,8 @@ class Controls:
         self.reset = _button("Reset", "Refit without the edges forbidden or required here")
         self.method = _menu("Method", [(text, key) for key, text in METHOD_NAMES.items()], 110)
         self.sparsity = _narrow(widgets.FloatText(step=0.25, description="Sparsity"))
-        self.lags = _menu("Lags", [_AUTO], 68)
+        lags = [_AUTO, *((str(k), k) for k in range(1 + 2 * TUNING.most_lags))]
+        self.lags = _NumberMenu(options=lags, description="Lags", layout={"width": "68px"})
         self.artefacts = _menu("Artefacts", _titled(["auto", "drop", "keep"]), 70)
         self.detrend = _menu("Detrend", [_AUTO, *_YES_OR_NO], 68)
         self.constant = _menu("Constant", [("Refuse", "raise"), ("Skip", "skip")], 78)
@@ -131,8 +144,6 @@ class Controls:
     def _follow_model(self, state: ExplorerState) -> None:
         """Show the settings of a model that has just been fitted."""
         options, lag = state.findings.fit.options, state.lag
-        numbers = range(1 + max(2 * TUNING.most_lags, options.lags))
-        self.lags.options = [_AUTO, *((str(k), k) for k in numbers)]
         for name, control in self._settings.items():
             control.value = getattr(state.findings.recipe.settings, name)
         seasons = state.findings.recipe.settings.seasons

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from scipy.signal import lfilter
 
-from icsl_plugin import ICSL, Knowledge, load
+from icsl_plugin import ICSL, Knowledge, explore, load
 from icsl_plugin.cli import main
 from icsl_plugin.errors import ICSLError
 from icsl_plugin.widgets.recipe import Origin, Recipe
@@ -131,3 +131,10 @@ def test_the_command_chooses_lags(tmp_path):
 def test_another_word_is_refused():
     with pytest.raises(ICSLError, match="or 'auto'"):
         ICSL(lags="best").fit(delayed(0))
+
+
+def test_the_explorer_takes_any_number_of_lags():
+    explorer = explore(ICSL().fit(np.random.default_rng(0).laplace(size=(2, 300, 2))))
+    explorer.controls.lags.value = 24
+    explorer.controls.refit.click()
+    assert explorer.model.lags_ == 24

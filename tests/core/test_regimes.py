@@ -185,3 +185,17 @@ def test_the_explorer_and_the_command_take_the_setting(flipped, tmp_path):
     assert pd.read_csv(tmp_path / "out/changes.csv").effect.tolist() == ["b"]
     assert main([*command, "--no-regimes"]) == 0
     assert not (tmp_path / "out/changes.csv").exists()
+
+
+@pytest.mark.parametrize("dated", [False, True])
+def test_a_change_in_a_later_run_has_its_stamp_or_its_row(dated):
+    X = np.random.default_rng(0).laplace(size=(4, 200, 2))
+    X[:, :, 1] += np.where(np.arange(200) < 130, 1.0, -1.0) * X[:, :, 0]
+    days = pd.date_range("2020-01-01", periods=200)
+    tables = [pd.DataFrame(x, columns=["a", "b"]).assign(run=np.arange(200) // 100) for x in X]
+    if dated:
+        model = ICSL().fit([each.assign(day=days) for each in tables], runs="run", time="day")
+        rows = days.get_indexer(model.changes().time)
+    else:
+        rows = ICSL().fit(tables, runs="run").changes().time
+    assert len(rows) == 4 and (abs(rows - 130) <= 10).all()

@@ -230,3 +230,10 @@ def test_the_environment_has_no_rows_for_gaps_in_time():
     X = observed(drives() + drives(1, seed=5))
     tables = [table.drop(table.index[50:60]) for table in dated(X)]
     assert ICSL().fit(tables).environment_.shape == (190, 5)
+
+
+def test_the_conditions_of_an_experiment_lose_their_cycle_too():
+    X = list(with_cycle())
+    model = ICSL().fit(X, interventions={})
+    assert "cycles of 7 rows" in words(model)
+    assert errors(model) <= errors(ICSL().fit(list(observed(drives())), interventions={})) + 1

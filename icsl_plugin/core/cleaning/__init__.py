@@ -63,9 +63,7 @@ def clean(
     follows_time = automatic and not sorted_by.any()
     detrends = follows_time if options.detrend is None else options.detrend
     drops = automatic if options.artefacts == "auto" else options.artefacts == "drop"
-    # The cells or trials of an experiment's conditions have no cycles, unless they are dated.
-    is_series = follows_time and (recordings[0].targets is None or options.calendar is not None)
-    if seasons is None and not (is_series if options.seasons is True else options.seasons):
+    if seasons is None and not (follows_time if options.seasons is True else options.seasons):
         seasons = ()
     if detrends or drops or seasons is None:
         screened = runtime.map(lambda adjuster: screen(adjuster, 0, coarse), adjusters)
