@@ -1,20 +1,22 @@
-"""The search's one way to cluster individuals: average linkage."""
+"""Clusters of individuals: by average linkage up to a distance, or Ward's of a given number."""
 
 from __future__ import annotations
 
 import numpy as np
-from scipy.cluster.hierarchy import linkage
+from scipy.cluster.hierarchy import fcluster, linkage
 
 
-def clusters(distances: np.ndarray, *, limit: float = np.inf, fewest: int = 1) -> np.ndarray:
-    """Label each by the first member of its cluster.
+def ward_clusters(features: np.ndarray, most: int) -> np.ndarray:
+    """Labels of clusters of like sizes. Average linkage would spend most of them on outliers."""
+    return fcluster(linkage(features, "ward"), most, "maxclust")
 
-    Merging stops before the distance exceeds `limit`, or when the `fewest` clusters are left.
-    """
+
+def clusters(distances: np.ndarray, *, limit: float) -> np.ndarray:
+    """Label each by the first member of its cluster. No merge is over a longer distance."""
     count = len(distances)
     upper = np.arange(count)[:, None] < np.arange(count)
     sets, labels = [[k] for k in range(count)], np.arange(count)
-    merges = linkage(np.maximum(distances[upper], 0), "average")[: count - fewest]
+    merges = linkage(np.maximum(distances[upper], 0), "average")
     # `fcluster` would spend ten times as long on checking the tree.
     for first, second, height, _ in merges.tolist():
         if height > limit:

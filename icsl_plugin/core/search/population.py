@@ -56,7 +56,16 @@ def population_graph(
         skew = _with_likelier_sign(study, stack, skew, graph)
     if graph.parents.any() and not skew.sign:
         stack.score = stack.score.with_shapes_of(graph)
-    return stack.search(graph, skew)[0], skew
+    graph, value = stack.search(graph, skew)
+    other, others_value = stack.search(_back_to_front(graph), skew, loosen=True)
+    return other if others_value < value - TUNING.decisive else graph, skew
+
+
+def _back_to_front(graph: Graphs) -> Graphs:
+    """No edges, and the opposite order. Single moves do not undo a chain that all points wrong."""
+    start = Graphs.empty(graph.study)
+    start.orders[:] = causal_order(graph.study.constraints.precedes, -np.argsort(graph.orders[0]))
+    return start
 
 
 class _Stack:

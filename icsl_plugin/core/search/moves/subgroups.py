@@ -9,7 +9,6 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 import numpy as np
-from scipy.spatial.distance import pdist, squareform
 
 from ...model.blocks import Blocks
 from ...model.graphs import Graphs
@@ -19,7 +18,7 @@ from ...score.regression import fit_families
 from ...score.total import Score
 from ...tuning import TUNING
 from ..best_graphs import best_graphs
-from ..clusters import clusters, likeness
+from ..clusters import likeness, ward_clusters
 from ..gate import Move, Search, State
 from ..levels import learn_levels
 from ..orders import Found
@@ -72,8 +71,7 @@ def _first_groups(graphs: Graphs) -> np.ndarray:
     linked = graphs.edges.astype(float)
     linked[:, :, :size] += graphs.same_row.swapaxes(1, 2)
     features = (np.abs(study.grams[:, :size]) + linked / 2).reshape(study.count, -1)
-    fewest = min(study.count // 2 + 1, TUNING.most_groups)
-    return clusters(squareform(pdist(features, "correlation")), fewest=fewest)
+    return ward_clusters(features, min(study.count // 2 + 1, TUNING.most_groups))
 
 
 def _group_graph(graphs: Graphs, score: Score, cost: Cost, members: np.ndarray) -> Found:
