@@ -35,7 +35,8 @@ _TWO_SIGNS = 3  # a scale from -3 to 3 may show nothing below -1
 
 
 def mention_codes(population: Population, report: Report) -> None:
-    ranked = np.sort(np.concatenate(population.tables), axis=0)  # NaN comes last
+    tables = [_where_it_varies(table) for table in population.tables]
+    ranked = np.sort(np.concatenate(tables), axis=0)  # NaN comes last
     counts = (~np.isnan(ranked)).sum(axis=0)
     ends = np.array([0 * counts, counts - 1]).clip(min=0)
     inner = (ends + np.array([[1], [-1]])).clip(0, len(ranked) - 1)
@@ -49,7 +50,7 @@ def mention_codes(population: Population, report: Report) -> None:
     places = []
     fix: dict[str, list[float]] = {}
     for code, columns in columns_with.items():
-        found = np.array([(table == code).sum(axis=0) for table in population.tables])
+        found = np.array([(table == code).sum(axis=0) for table in tables])
         found *= np.isin(np.arange(found.shape[1]), columns)
         shown = int(code) if code.is_integer() and abs(code) < 1e15 else code
         places.append(
@@ -69,6 +70,11 @@ def mention_codes(population: Population, report: Report) -> None:
         f"value, it will make false edges. Read the files with na_values={argument}, or replace it "
         'by NaN, and fit with missing="use".'
     )
+
+
+def _where_it_varies(table: np.ndarray) -> np.ndarray:
+    """Someone who always answers 0 gives no code. Constant columns have a message of their own."""
+    return np.where(np.fmin.reduce(table) == np.fmax.reduce(table), np.nan, table)
 
 
 def _codes_in(ranked: np.ndarray) -> list[float]:

@@ -116,3 +116,17 @@ def test_several_codes_and_one_that_is_ordinary_elsewhere():
 @pytest.mark.parametrize("kind", COLUMNS)
 def test_ordinary_columns_raise_no_alarm(kind):
     assert not any(notes_on(COLUMNS[kind](np.random.default_rng(seed))) for seed in range(20))
+
+
+def test_someone_who_always_answers_zero_gives_no_code():
+    tables = np.random.default_rng(0).normal(50, 6, (8, 100, 1)).round()
+
+    def notes():
+        report = Report()
+        mention_codes(Population(tuple(tables), tuple(range(8)), ("craving",)), report)
+        return report.notes
+
+    tables[0] = 0
+    assert not notes()
+    tables[1, :5] = 0
+    assert "0 stands 5 times" in notes()[0]
