@@ -138,13 +138,15 @@ def test_a_stimulus_stays_as_the_shared_environment():
 
 
 @pytest.mark.parametrize("dropped", [[], ["I"]])
-def test_the_rhyming_task_is_fitted_as_if_no_season_had_been_looked_for(dropped):
+def test_the_rhyming_task_is_fitted_as_if_no_season_had_been_looked_for(real_data, dropped):
+    real_data("fmri_rhyming")
     scans = [table.drop(columns=dropped) for table in datasets.fetch_fmri_rhyming().data.values()]
     default, plain = ICSL().fit(scans), ICSL(seasons=False).fit(scans)
     np.testing.assert_array_equal(default.adjacency_matrices_, plain.adjacency_matrices_)
 
 
-def test_one_subject_keeps_the_blocks_that_its_stimulus_column_shows():
+def test_one_subject_keeps_the_blocks_that_its_stimulus_column_shows(real_data):
+    real_data("fmri_rhyming")
     scan = next(iter(datasets.fetch_fmri_rhyming().data.values()))
     assert not len(found([scan.to_numpy()]))
 
