@@ -15,7 +15,7 @@ from ..core.cleaning import all_breaks
 from ..core.model.constraints import ANY_LAG
 from ..core.model.design import lagged_columns
 from ..core.pipeline import estimate_graphs
-from ..core.types import Options, Recording
+from ..core.types import SHAPES, Options, Recording
 from ..errors import DataError, ICSLError, ICSLWarning
 from ..results.fit import Fit
 from .bootstrap_results import BootstrapResults
@@ -57,6 +57,8 @@ def bootstrap(
     options = replace(fit_options(fit), sparsity=fit.options.sparsity * _STIFFER_PENALTY)
     if fit.estimate.changes is None and fit.estimate.steps is None:
         options = replace(options, regimes=False)  # as with the rest, the fit's choice stands
+    if fit.estimate.shapes is None or SHAPES.index("curved") not in fit.estimate.shapes:
+        options = replace(options, curves=False)  # repeated rows would pass for bends
     study = _Study(
         fit.population.recordings,
         fit.tables,

@@ -49,3 +49,11 @@ def test_straight_edges_stay_straight():
     shapes = pd.concat([ICSL().fit(each.data).edges()["shape"] for each in populations])
     assert len(shapes) > 500
     assert (shapes == "curved").mean() <= 0.02
+
+
+def test_the_draws_of_a_straight_fit_are_straight():
+    data = make_population(n_samples=30, random_state=1).data
+    default, straight = (
+        ICSL(curves=each).fit(data).bootstrap(n_sampling=3) for each in ("auto", False)
+    )
+    assert default.edges().equals(straight.edges())
