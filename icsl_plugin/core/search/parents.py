@@ -64,7 +64,10 @@ def choose_parents(
     quick = not len(cost.sharing.means) and not _companions(problem, effect)
     total = _grow_and_shrink(problem, effect, place, parents, promising, quick)
     if any_groups or not quick:
-        while _toggle_best(problem, effect, place, parents, promising):
+        # In near-singular data, rounding can make these two steps undo each other for ever.
+        for _ in range(4 * len(parents)):
+            if not _toggle_best(problem, effect, place, parents, promising):
+                break
             _grow_and_shrink(problem, effect, place, parents, promising, quick)
         total = fit_cost(cost, members, effect, parents)
     return total + _paid(prices, parents) + shape_cost(cost, members, effect, parents)
