@@ -16,12 +16,12 @@ from . import limits
 from .categories import with_category_type
 from .cells import is_number
 from .formats import Sheets, read_sheets
-from .forms import Frames, by_owner, require_someone, split_long_tables
+from .forms import Frames, FromFiles, by_owner, require_someone, split_long_tables
 from .ids import notice_long_table
 from .layout import NoTableError
 from .na_values import Codes
 from .names import as_list, listing, name_key, quoted
-from .notes import Report, caution
+from .notes import Report
 from .paths import PathLike, find_files
 from .rows import place_rows
 from .runs import group_runs, is_called, split_runs
@@ -102,7 +102,8 @@ def read_population(
     turn, excluded = bool(transpose) and not axes, as_list(exclude)
     reading = Reading(individual, keys, excluded, encoding, decimal, as_list(columns), turn, axes)
     reading = replace(reading, categorical=as_list(categorical), codes=Codes.of(na_values, keys))
-    files = find_files(paths_or_folder)
+    report = reading.report
+    files = find_files(paths_or_folder, report)
     sheets, outsiders = _read_alike(files, reading)
     reading.codes.require_columns([name for own in sheets.values() for name in own.frame.columns])
 
@@ -121,16 +122,18 @@ def read_population(
         notice_long_table(next(iter(frames.values())), keys, reading.categorical, "file")
     frames = with_category_type(frames, reading.categorical)
     frames = frames if run_column is None else split_runs(frames, run_column)
-    frames = index_by_time(frames, times, Report(), from_files=True)
+    frames = index_by_time(frames, times, report, from_files=True)
     frames = {label: _with_default_names(frame) for label, frame in frames.items()}
     if not all(is_row_numbering(frame.index) for frame in frames.values()):
         frames = _with_parsed_times(frames)
     elif not keys and all(is_default_index(frame.index) for frame in frames.values()):
-        frames = _with_missing_rows(frames, sheets)
+        frames = _with_missing_rows(frames, sheets, report)
     if isinstance(runs, bool | None) and runs is not False:
         frames = group_runs(frames, bool(runs))
     require_someone(frames)
-    return by_owner(frames) if runs else frames
+    tables = FromFiles(by_owner(frames) if runs else frames)
+    tables.notes = tuple(report.notes)
+    return tables
 
 
 def _read_alike(files: dict[str, Path], reading: Reading) -> tuple[Sheets, list[Hashable]]:
@@ -149,7 +152,7 @@ def _read_alike(files: dict[str, Path], reading: Reading) -> tuple[Sheets, list[
     is_header = alike and all(cell.isdecimal() or not is_number(cell) for cell in first)
     if alike and not _count_from_zero(first):
         role = "the header" if is_header else "data. If they are names, put a letter in each"
-        caution(f"Every table starts with {listing(first, 4)}: taken as {role}.")
+        reading.report.caution(f"Every table starts with {listing(first, 4)}: taken as {role}.")
     filled = zip_longest(*(sheet.filled for sheet in sheets.values()))
     margins = frozenset(j for j, own in enumerate(filled) if not any(own) and not reading.columns)
     if is_header or margins or wanted(outsiders) != wanted(reading.exclude):
@@ -160,7 +163,7 @@ def _read_alike(files: dict[str, Path], reading: Reading) -> tuple[Sheets, list[
         for remark in sheet.remarks:
             remarked.setdefault(remark, []).append(label)
     for remark, labels in remarked.items():
-        caution(f"In {listing(labels, 3)}, {remark}.")
+        reading.report.caution(f"In {listing(labels, 3)}, {remark}.")
     return sheets, outsiders
 
 
@@ -192,7 +195,7 @@ def _read_files(files: dict[str, Path], reading: Reading, single: bool) -> Sheet
         prose += [texts[label] for label in lone]
         sheets = {label: sheet for label, sheet in sheets.items() if label not in lone}
     if prose:
-        caution(f"Skipped, as holding no table of numbers: {listing(prose)}.")
+        reading.report.caution(f"Skipped, as holding no table of numbers: {listing(prose)}.")
     return sheets
 
 
@@ -208,7 +211,7 @@ def _with_default_names(frame: pd.DataFrame) -> pd.DataFrame:
     return frame
 
 
-def _with_missing_rows(frames: Frames, sheets: Sheets) -> Frames:
+def _with_missing_rows(frames: Frames, sheets: Sheets, report: Report) -> Frames:
     """Decide whether rows of empty cells are decoration, or moments with no values.
 
     pandas saves a row of NaN as bare separators, and dropping it would shift all later rows.
@@ -221,7 +224,7 @@ def _with_missing_rows(frames: Frames, sheets: Sheets) -> Frames:
     if len({len(frame) + len(empty[label]) for label, frame in frames.items()}) == 1:
         return {label: _insert_missing(frame, empty[label]) for label, frame in frames.items()}
     if not equal_without and any(inner.values()):
-        caution(
+        report.caution(
             f"Empty rows were skipped in {listing(label for label in inner if inner[label])}. "
             "If they are missing moments, write NA in them."
         )

@@ -18,7 +18,7 @@ from .cells import as_cells, find_separator, split_text
 from .columns import mention_axes
 from .layout import NoTableError
 from .names import listing
-from .notes import Report, caution
+from .notes import Report
 from .sheets import Reading, Sheet, sheet_from_cells, sheet_from_frame
 
 Sheets = dict[Hashable, Sheet]
@@ -95,7 +95,7 @@ def _read_workbook(path: Path, reading: Reading) -> Sheets:
     if not sheets:
         raise NoTableError(f"No sheet of {path.name!r} holds a table of numbers.")
     if skipped:
-        caution(
+        reading.report.caution(
             f"{path.name!r}: skipped sheets that are hidden or hold no table: {listing(skipped)}."
         )
     return sheets if len(sheets) > 1 else {"": sheets.popitem()[1]}

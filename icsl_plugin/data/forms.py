@@ -26,6 +26,12 @@ _FORMS = (
 )
 
 
+class FromFiles(dict[Hashable, Any]):
+    """What `read_population` returns: a dict that takes its notes along to the fit."""
+
+    notes: tuple[str, ...] = ()
+
+
 class Run(NamedTuple):
     """Stands for an individual in messages about one of its runs."""
 

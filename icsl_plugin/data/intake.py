@@ -20,6 +20,7 @@ from .confounds import as_confounds, confound_names, match_confounds, take_confo
 from .forms import (
     ONE_TABLE,
     Frames,
+    FromFiles,
     Run,
     by_owner,
     require_someone,
@@ -63,6 +64,7 @@ def as_population(
     settings, report = FitSettings(lags, aligned, method), Report()
     if isinstance(X, Population):
         return _settle(replace(_source_of(X), missing=missing), settings, report)
+    report.notes += X.notes if isinstance(X, FromFiles) else ()
     tables = split_individuals(X, individual)
     require_someone(tables)
     is_bare = individual is None and ONE_TABLE in tables and not isinstance(X, Mapping)

@@ -12,7 +12,7 @@ from ..errors import DataError
 from . import limits
 from .formats import READERS, ending_of
 from .names import listing, natural_key, tidy_name
-from .notes import caution
+from .notes import Report
 
 PathLike = str | os.PathLike[str]
 
@@ -23,7 +23,7 @@ _NOT_DATA = re.compile(
 )
 
 
-def find_files(given: PathLike | Iterable[PathLike]) -> dict[str, Path]:
+def find_files(given: PathLike | Iterable[PathLike], report: Report) -> dict[str, Path]:
     """The files by name: in the order given, and in natural order within a folder or pattern."""
     entries = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
     if not entries or not all(isinstance(entry, str | os.PathLike) for entry in entries):
@@ -31,12 +31,12 @@ def find_files(given: PathLike | Iterable[PathLike]) -> dict[str, Path]:
     paths = [Path(entry).expanduser() for entry in entries]  # type: ignore[arg-type]
     if len(paths) > 1:  # a shell has expanded the pattern, README and all
         paths = [path for path in paths if not (path.is_file() and _NOT_DATA.fullmatch(path.name))]
-    files = [file for path in paths for file in _expand(path)]
+    files = [file for path in paths for file in _expand(path, report)]
     limits.check_individuals(len(files))
     return _name_files(files)
 
 
-def _expand(path: Path) -> list[Path]:
+def _expand(path: Path, report: Report) -> list[Path]:
     try:
         if path.is_dir():
             found = list(path.iterdir())
@@ -57,7 +57,7 @@ def _expand(path: Path) -> list[Path]:
             "give a pattern such as 'study/*/*.csv'."
         )
     if others := [file.name for file in found if ending_of(file) not in READERS]:
-        caution(f"Skipped, as not one of {', '.join(READERS)}: {listing(others)}.")
+        report.caution(f"Skipped, as not one of {', '.join(READERS)}: {listing(others)}.")
     return files
 
 

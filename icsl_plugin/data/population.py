@@ -72,6 +72,13 @@ class Population:
         moments = self.times if self.source is None else self.source.moments
         return moments is not None and not is_row_numbering(moments)
 
+    @property
+    def time_columns(self) -> tuple[str, ...]:
+        """The columns, or named levels of the index, by which the rows were ordered."""
+        moments = self.times if self.source is None else self.source.moments
+        names = [] if moments is None else moments.names[self.runs is not None :]
+        return tuple(str(name) for name in names if name is not None)
+
     def only(self, members: np.ndarray) -> Population:
         """The individuals at these positions."""
         kept: dict[str, Any] = {}

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,7 @@ from .cells import Cells, is_number, read_numbers
 from .layout import Layout, NoTableError, commonest, lengths_of, turned
 from .na_values import NO_CODES, Codes
 from .names import is_numbered, is_unnamed, listing, name_key, positions_of, quoted
+from .notes import Report
 from .time_columns import whole_if_so
 
 
@@ -33,6 +34,7 @@ class Reading:
     margins: frozenset[int] = frozenset()  # columns that are empty in every table with no header
     categorical: Sequence[Hashable] = ()
     codes: Codes = NO_CODES
+    report: Report = field(default_factory=Report)
 
 
 @dataclass(frozen=True, eq=False)

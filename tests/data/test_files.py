@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from scipy.io import savemat
 
-from icsl_plugin import read_population
+from icsl_plugin import ICSL, load, read_population
 from icsl_plugin.data import limits
 from icsl_plugin.data.intake import as_population
 from icsl_plugin.errors import DataError, ICSLError, ICSLWarning
@@ -511,3 +511,22 @@ def test_lines_are_counted_past_a_cell_that_holds_a_line_end(frames, tmp_path):
 def test_two_stray_quotation_marks_swallow_no_rows(line, frames, tmp_path):
     write(tmp_path, frames, lambda t: with_line(with_line(csv(t.assign(r="ok")), 3, line), 6, line))
     assert re.search("'Ann.csv', line 4.*quotation", refusal_to_read(tmp_path, exclude="r"))
+
+
+def test_the_population_knows_its_time_column_and_the_skipped_files(frames, tmp_path):
+    write(tmp_path, frames, lambda t: csv(t.rename_axis("scan"), index=True))
+    (tmp_path / "Di.xls").write_text("old")
+    with pytest.warns(ICSLWarning):
+        population = as_population(read_population(tmp_path))
+    assert population.time_columns == ("scan",)
+    assert any(note.startswith("Skipped") and "'Di.xls'" in note for note in population.notes)
+    assert as_population(frames).time_columns == ()
+
+
+def test_a_saved_model_keeps_its_time_column_and_the_skipped_files(frames, tmp_path):
+    write(tmp_path, frames, lambda t: csv(t.rename_axis("scan"), index=True))
+    (tmp_path / "notes.txt").write_text("Scanned in 2024.")
+    with pytest.warns(ICSLWarning):
+        ICSL().fit(read_population(tmp_path, time="scan")).save(tmp_path / "model.icsl")
+    model = load(tmp_path / "model.icsl")
+    assert model._fitted.population.time_columns == ("scan",) and "'notes.txt'" in model.summary()
