@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 
 from ..errors import DataError
-from .columns import is_real
-from .forms import Frames
+from .label.columns import is_real
+from .label.forms import Frames
 from .names import as_list, find_variable, listing, name_key, natural_key, quoted, tidy_name
 from .notes import Report
 from .population import Population

@@ -14,20 +14,20 @@ import pandas as pd
 from ..errors import DataError, ICSLError
 from . import limits
 from .categories import with_category_type
-from .cells import is_number
-from .formats import Sheets, read_sheets
-from .forms import Frames, FromFiles, by_owner, require_someone, split_long_tables
-from .ids import notice_long_table
-from .layout import NoTableError
-from .na_values import Codes
+from .label.forms import Frames, FromFiles, by_owner, require_someone, split_long_tables
+from .label.ids import notice_long_table
+from .label.runs import group_runs, is_called, split_runs
 from .names import as_list, listing, name_key, quoted
 from .notes import Report
-from .paths import PathLike, find_files
-from .rows import place_rows
-from .runs import group_runs, is_called, split_runs
-from .sheets import Reading
-from .stamps import is_default_index, is_row_numbering
-from .time_columns import index_by_time
+from .order.rows import place_rows
+from .order.stamps import is_default_index, is_row_numbering
+from .order.time_columns import index_by_time
+from .read.cells import is_number
+from .read.formats import Sheets, read_sheets
+from .read.layout import NoTableError
+from .read.na_values import Codes
+from .read.paths import PathLike, find_files
+from .read.sheets import Reading
 
 
 def read_population(

@@ -13,12 +13,12 @@ from ..core.methods import DEFAULT_METHOD
 from ..errors import DataError
 from . import limits
 from .categories import Declared, encode_categories, with_indicators
-from .checks import SKIP_ADVICE, by_column, check_population
-from .codes import mention_codes
-from .columns import as_numbers, match_columns, mention_axes
-from .confounds import as_confounds, confound_names, match_confounds, take_confounds
-from .forms import (
-    ONE_TABLE,
+from .check.checks import SKIP_ADVICE, by_column, check_population
+from .check.codes import mention_codes
+from .check.missing import blank_incomplete_rows, with_common_values
+from .label.columns import as_numbers, match_columns, mention_axes
+from .label.confounds import as_confounds, confound_names, match_confounds, take_confounds
+from .label.forms import (
     Frames,
     FromFiles,
     Run,
@@ -27,15 +27,14 @@ from .forms import (
     split_individuals,
     take_labels,
 )
-from .ids import notice_long_table, without_sort_keys
-from .missing import blank_incomplete_rows, with_common_values
+from .label.ids import notice_long_table, without_sort_keys
 from .names import as_list, find_variable, listing, name_key
 from .notes import Report
-from .pairing import pair_rows
-from .population import FitSettings, Population, Source
-from .rows import sort_rows
-from .stamps import is_row_numbering
-from .time_columns import index_by_time, mention_counters, nest, time_names
+from .order.rows import sort_rows
+from .order.stamps import is_row_numbering
+from .order.time_columns import index_by_time, mention_counters, nest, time_names
+from .pair.pairing import pair_rows
+from .population import ONE_TABLE, FitSettings, Population, Source
 
 
 def as_population(

@@ -12,7 +12,9 @@ import pandas as pd
 from ..core.holes.placeholders import with_placeholders
 from ..core.methods import METHODS
 from ..core.types import Recording
-from .stamps import is_row_numbering
+from .order.stamps import is_row_numbering
+
+ONE_TABLE = "the table"  # the label of a table that comes by itself
 
 
 @dataclass(frozen=True, eq=False)

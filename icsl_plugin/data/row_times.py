@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from .clock import Clock, find_clock
-from .grid import Grid
+from .order.clock import Clock, find_clock
+from .order.stamps import as_labels, is_row_numbering
+from .pair.grid import Grid
 from .population import Population
-from .stamps import as_labels, is_row_numbering
 
 _LENGTHS = {
     "second": pd.Timedelta(seconds=1),

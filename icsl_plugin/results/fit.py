@@ -16,8 +16,7 @@ from ..core.cleaning.waves import as_seasons
 from ..core.holes.completion import Completed, complete
 from ..core.model.design import lagged_columns
 from ..core.types import DOUBTS, LEVELS, SHAPES, Estimate, Options
-from ..data.forms import ONE_TABLE
-from ..data.population import Population
+from ..data.population import ONE_TABLE, Population
 from ..data.stacks import stacks
 from ..drawing.sources import CurveView, Looks
 from ..errors import ICSLError, ICSLWarning

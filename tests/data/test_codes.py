@@ -7,7 +7,7 @@ from scipy.io import savemat
 
 from icsl_plugin import read_population
 from icsl_plugin.cli import main
-from icsl_plugin.data.codes import mention_codes
+from icsl_plugin.data.check.codes import mention_codes
 from icsl_plugin.data.notes import Report
 from icsl_plugin.data.population import Population
 from icsl_plugin.errors import DataError, ICSLError

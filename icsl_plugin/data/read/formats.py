@@ -12,13 +12,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from ..errors import DataError, ICSLError
-from . import limits
+from ...errors import DataError, ICSLError
+from .. import limits
+from ..label.columns import mention_axes
+from ..names import listing
+from ..notes import Report
 from .cells import as_cells, find_separator, split_text
-from .columns import mention_axes
 from .layout import NoTableError
-from .names import listing
-from .notes import Report
 from .sheets import Reading, Sheet, sheet_from_cells, sheet_from_frame
 
 Sheets = dict[Hashable, Sheet]

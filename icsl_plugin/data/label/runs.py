@@ -7,11 +7,11 @@ from collections.abc import Hashable, Iterable
 
 import pandas as pd
 
-from ..errors import DataError
+from ...errors import DataError
+from ..names import listing, quoted
+from ..notes import caution
+from ..order.stamps import is_row_numbering
 from .forms import Frames, Run, by_owner, take_labels
-from .names import listing, quoted
-from .notes import caution
-from .stamps import is_row_numbering
 
 _RUN = re.compile(r"(?:^|[\W_])run[-_ ]?(\d+)(?![^\W_])", re.IGNORECASE)
 

@@ -14,9 +14,9 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ..errors import DataError
-from . import limits
-from .names import quoted
+from ...errors import DataError
+from .. import limits
+from ..names import quoted
 
 SAMPLE_ROWS = 200
 _MISSING = ["", "na", "n/a", "n.a.", "nan", "null", "none", "#n/a", "<na>", "nat", "."]

@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from ..errors import DataError
-from .names import listing, quoted
-from .notes import Report, caution
-from .population import Source
+from ...errors import DataError
+from ..names import listing, quoted
+from ..notes import Report, caution
+from ..population import Source
 from .schedule import find_schedule
 from .stamps import Timeline, as_labels, build_timeline, is_default_index, is_row_numbering
 from .wrapping import Series, count_laps, is_in_order

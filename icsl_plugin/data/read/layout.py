@@ -7,9 +7,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..errors import DataError
+from ...errors import DataError
+from ..names import listing, name_key, quoted, tidy_name
 from .cells import SAMPLE_ROWS, Cells
-from .names import listing, name_key, quoted, tidy_name
 
 _TOTAL = re.compile(r"(totals?|sum|grandtotal|mean|average):?")
 _COMMENT = re.compile(r"#(?!N/A$|[A-Z/0]+[!?]$)", re.IGNORECASE)  # not a spreadsheet's errors

@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..errors import DataError
+from ...errors import DataError
+from ..names import is_numbered, is_unnamed, listing, name_key, positions_of, quoted
+from ..notes import Report
+from ..order.time_columns import whole_if_so
 from .cells import Cells, is_number, read_numbers
 from .layout import Layout, NoTableError, commonest, lengths_of, turned
 from .na_values import NO_CODES, Codes
-from .names import is_numbered, is_unnamed, listing, name_key, positions_of, quoted
-from .notes import Report
-from .time_columns import whole_if_so
 
 
 @dataclass(frozen=True)

@@ -6,9 +6,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..core.methods import DEFAULT_METHOD, METHODS
-from ..core.types import Recording
-from . import limits
+from ...core.methods import DEFAULT_METHOD, METHODS
+from ...core.types import Recording
+from .. import limits
+from ..names import listing, quoted
+from ..notes import Report
+from ..population import FitSettings, Population
+from ..stacks import stacks
 from .copies import (
     COLLINEAR,
     collinear_sets,
@@ -19,10 +23,6 @@ from .copies import (
     have_full_rank,
     near_copies,
 )
-from .names import listing, quoted
-from .notes import Report
-from .population import FitSettings, Population
-from .stacks import stacks
 
 SKIP_ADVICE = (
     'Leave out the column or the individual, or pass constant="skip" to leave the column out '

@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..errors import DataError, ICSLError
+from ...errors import DataError, ICSLError
+from ..names import as_list, listing, name_key, positions_of
 from .cells import Cells, is_number
-from .names import as_list, listing, name_key, positions_of
 
 _EVERY_COLUMN = None
 

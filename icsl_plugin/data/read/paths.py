@@ -8,11 +8,11 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
-from ..errors import DataError
-from . import limits
+from ...errors import DataError
+from .. import limits
+from ..names import listing, natural_key, tidy_name
+from ..notes import Report
 from .formats import READERS, ending_of
-from .names import listing, natural_key, tidy_name
-from .notes import Report
 
 PathLike = str | os.PathLike[str]
 

@@ -7,13 +7,13 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.spatial import KDTree
 
-from ..core.autocorrelation import autocorrelations
-from ..core.methods import DEFAULT_METHOD
-from ..core.tuning import TUNING
-from . import limits
-from .names import listing, quoted
-from .population import FitSettings, Population
-from .stacks import stacks, standardised
+from ...core.autocorrelation import autocorrelations
+from ...core.methods import DEFAULT_METHOD
+from ...core.tuning import TUNING
+from .. import limits
+from ..names import listing, quoted
+from ..population import FitSettings, Population
+from ..stacks import stacks, standardised
 
 COLLINEAR = 1e-10  # smallest eigenvalue of a correlation matrix that counts as positive
 _COPY = 1e-7  # how far from 1 the correlation between a column and its copy may be

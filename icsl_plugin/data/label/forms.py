@@ -11,15 +11,15 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 import pandas as pd
 
-from ..errors import DataError
-from . import limits
-from .names import is_numbered, listing, name_key, positions_of, quoted
-from .notes import caution
+from ...errors import DataError
+from .. import limits
+from ..names import is_numbered, listing, name_key, positions_of, quoted
+from ..notes import caution
+from ..population import ONE_TABLE
 
 Table: TypeAlias = np.ndarray | pd.DataFrame
 Frames: TypeAlias = dict[Hashable, pd.DataFrame]
 
-ONE_TABLE = "the table"  # the label of a table that comes by itself
 _FORMS = (
     "Give one (rows, variables) array or DataFrame, a list or dict with one per individual, a "
     "3-D array, or a long DataFrame and the name of its individual column."

@@ -11,13 +11,13 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from ..errors import DataError
-from . import limits
-from .categories import holds_labels
-from .names import listing, name_key, quoted
-from .notes import caution
-from .population import Population
-from .stamps import holds_dates
+from ...errors import DataError
+from .. import limits
+from ..categories import holds_labels
+from ..names import listing, name_key, quoted
+from ..notes import caution
+from ..order.stamps import holds_dates
+from ..population import Population
 
 _ID_NAME = re.compile(
     r"(id|pid|sid|uid|ppn|pp|sub|subj|subject|participant|person|patient|individual|respondent"

@@ -11,11 +11,11 @@ import re
 
 import numpy as np
 
+from ..limits import LARGEST_VALUE
+from ..names import listing
+from ..notes import Report
+from ..population import Population
 from .checks import by_column
-from .limits import LARGEST_VALUE
-from .names import listing
-from .notes import Report
-from .population import Population
 
 _REPEATS = 2
 _MOST_CODES = 3  # at one end of a column, as in 97, 98 and 99

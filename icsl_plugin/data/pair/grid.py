@@ -10,10 +10,10 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from . import limits
-from .clock import Clock, are_mostly_single, find_clock
-from .population import Source
-from .stamps import as_labels, is_row_numbering
+from .. import limits
+from ..order.clock import Clock, are_mostly_single, find_clock
+from ..order.stamps import as_labels, is_row_numbering
+from ..population import Source
 
 MOST_ROWS_PER_GIVEN = 12  # blank rows cost time too; beyond this the longest gaps become breaks
 

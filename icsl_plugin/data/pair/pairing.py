@@ -8,14 +8,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..errors import DataError
-from . import limits
-from .clock import are_mostly_single
+from ...errors import DataError
+from .. import limits
+from ..names import listing, quoted
+from ..notes import Report
+from ..order.clock import are_mostly_single
+from ..order.stamps import is_row_numbering
+from ..population import FitSettings, Population, Source
 from .grid import Grid, Layout, Steps
-from .names import listing, quoted
-from .notes import Report
-from .population import FitSettings, Population, Source
-from .stamps import is_row_numbering
 
 
 def pair_rows(source: Source, settings: FitSettings, report: Report) -> Population:

@@ -10,12 +10,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..errors import DataError
-from . import limits
+from ...errors import DataError
+from .. import limits
+from ..names import is_numbered, listing, name_key, quoted, tidy_name
+from ..notes import Report
+from ..order.stamps import holds_dates, is_date_text
 from .forms import Frames, by_owner
-from .names import is_numbered, listing, name_key, quoted, tidy_name
-from .notes import Report
-from .stamps import holds_dates, is_date_text
 
 _TURN = "Put the variables in the columns, with table.T or, for files, transpose=True."
 _RESTACK = (

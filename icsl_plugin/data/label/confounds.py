@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..errors import DataError
+from ...errors import DataError
+from ..names import as_list, is_numbered, listing, name_key, quoted
+from ..notes import Report
+from ..order.stamps import is_default_index, is_row_numbering
+from ..order.time_columns import with_index
 from .columns import as_numbers
 from .forms import Frames, Table, by_owner, has_column, is_table, split_individuals, take_column
-from .names import as_list, is_numbered, listing, name_key, quoted
-from .notes import Report
-from .stamps import is_default_index, is_row_numbering
-from .time_columns import with_index
 
 _BIDS_ENTITY = re.compile(r"(?<![a-z])(?:sub|ses|run)-[a-zA-Z0-9]+")
 

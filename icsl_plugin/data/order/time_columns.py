@@ -10,12 +10,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..label.forms import Frames, Table, has_column, take_column, without_columns
+from ..names import as_list, is_numbered, is_unnamed, listing, name_key, positions_of, quoted
+from ..notes import Report
+from ..population import Population
+from ..stacks import stacks
 from .clock import even_steps
-from .forms import Frames, Table, has_column, take_column, without_columns
-from .names import as_list, is_numbered, is_unnamed, listing, name_key, positions_of, quoted
-from .notes import Report
-from .population import Population
-from .stacks import stacks
 from .stamps import holds_dates, is_row_numbering
 
 _SORTED_STEPS = 1.3  # their spread over their mean; events at random times have 1

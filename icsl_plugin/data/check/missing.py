@@ -8,11 +8,11 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from . import limits
-from .names import listing, quoted
-from .notes import Report
-from .population import Population, Source
-from .stamps import is_default_index
+from .. import limits
+from ..names import listing, quoted
+from ..notes import Report
+from ..order.stamps import is_default_index
+from ..population import Population, Source
 
 _MUCH = 0.1  # share of the rows whose loss is worth a word of advice
 

@@ -11,8 +11,8 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import is_float_dtype, is_integer_dtype, is_numeric_dtype
 
-from ..errors import DataError
-from .names import quoted
+from ...errors import DataError
+from ..names import quoted
 from .wrapping import Series, after_widest_gap, is_in_order, unwrap
 
 # pandas reads a date into almost anything, even '1' or 'May', so the text must look like one.

@@ -1,0 +1,1 @@
+"""Step 2: say whose each table is, and what each of its columns is."""

@@ -1,0 +1,1 @@
+"""Step 3: find the time stamps, and put each individual's rows in their order."""

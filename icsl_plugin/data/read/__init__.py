@@ -1,0 +1,1 @@
+"""Step 1: from paths to one table for each file or sheet."""
