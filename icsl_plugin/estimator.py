@@ -271,11 +271,34 @@ class ICSL(BaseEstimator):
             ``individual``, ``cause``, ``effect``, ``strength``, ``std_error`` (given the
             graph), ``lag`` (0 within a row), ``undecided`` (the data cannot tell the
             direction), ``level`` (whose evidence put it there: ``"population"``,
-            ``"subgroup"`` or ``"individual"``), ``doubt`` (why it is undecided) and ``shape``
-            (``"linear"``, ``"curved"``, ``"levels"`` or ``"changing"``). The strength of a curve
-            is the slope of its best straight line; `Graph.curve` gives all of it.
+            ``"subgroup"`` or ``"individual"``), ``doubt`` (why it is undecided), ``shape``
+            (``"linear"``, ``"curved"``, ``"levels"`` or ``"changing"``) and ``witnesses`` (those
+            that back the direction; see `evidence`). The strength of a curve is the slope of its
+            best straight line; `Graph.curve` gives all of it.
         """
         return self._fitted.edges()
+
+    def evidence(self, individual: Hashable | None = None) -> pd.DataFrame:
+        """List what each witness says on the direction of each same-row edge.
+
+        An edge that a group shares is judged once, on all its holders' rows.
+
+        Parameters
+        ----------
+        individual : hashable, optional
+            List only the edges that this individual has.
+
+        Returns
+        -------
+        DataFrame
+            ``cause``, ``effect``, ``level``, ``holders`` (how many were judged together),
+            ``witness``, ``evidence`` (like a z statistic, and positive for this direction) and
+            ``verdict``: ``"decides"`` (it backs a decided edge, and its assumptions pass their
+            check), ``"for"``, ``"unclear"`` or ``"against"``. A witness that has nothing to go
+            on has no row.
+        """
+        fit = self._fitted
+        return fit.evidence(None if individual is None else fit.position(individual))
 
     def consensus(self, threshold: float = 0.5, lag: int = 0) -> Graph:
         """Let the individuals vote on each edge.

@@ -6,8 +6,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from .evidence.hearing import Hearing
+from .evidence.record import record_of
 from .evidence.reversals import Reversals
-from .evidence.rule import mark
+from .evidence.marks import mark
 from .model.graphs import Graphs
 from .model.study import Study
 from .paper import fit_paper
@@ -32,12 +34,14 @@ def solve(study: Study) -> Solution:
         found = replace(found, environment=environment)
     else:
         found = replace(found, environment=None, loadings=None, noise=None)
-    return found if study.resampled else replace(found, doubts=_doubts(study, found))
+    return found if study.resampled else _marked(study, found)
 
 
-def _doubts(study: Study, solution: Solution) -> np.ndarray:
-    """The default method's marks, on these graphs."""
+def _marked(study: Study, solution: Solution) -> Solution:
+    """With the default method's marks, on these graphs."""
     graphs = Graphs.empty(study)
     graphs.orders[:], graphs.edges[:] = solution.orders, solution.coefficients != 0
     refit(graphs, afresh=True)
-    return mark(graphs, graphs, Reversals(graphs, Score.first(study).with_shapes_of(graphs)))
+    hearing = Hearing(Reversals(graphs, Score.first(study).with_shapes_of(graphs)))
+    doubts = mark(graphs, graphs, hearing)
+    return replace(solution, doubts=doubts, record=record_of(hearing, graphs, doubts))

@@ -53,7 +53,7 @@ def estimate_graphs(
         if cleaned.in_time_order:
             worth *= row_worth(designs, common, runtime)
         if rows is not None:
-            rows = [np.sort(own) for own in rows] if options.regimes else rows  # as time passed
+            rows = [np.sort(own) for own in rows]  # as time passed
             designs = [each.restricted(rows[i]) for each, i in zip(designs, people, strict=True)]
         worth *= [typical_share(design, variables) for design in designs]
 
@@ -88,6 +88,7 @@ def estimate_graphs(
             coarse=coarse,
             aligned=aligned,
             resampled=rows is not None,
+            row_numbers=None if rows is None else np.concatenate([rows[i] for i in people]),
             in_time_order=cleaned.in_time_order,
             skipped=skipped,
             targets=targets,
@@ -158,6 +159,10 @@ def _in_users_terms(
         shaped["shapes"] = by_lag(solution.shapes)
     if solution.changes:
         shaped |= _changes_in_users_terms(solution.changes, units, people, columns)
+    if record := solution.record:
+        holders, effects, causes, claims = record.edges.T
+        edges = np.column_stack([people[holders], columns[effects], columns[causes], claims])
+        shaped |= {"heard_edges": edges, "evidence": record.evidence, "verdicts": record.verdicts}
     return Estimate(
         method=solution.method,
         adjacency=strengths[:, 0],

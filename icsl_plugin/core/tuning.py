@@ -5,7 +5,8 @@ They were chosen on simulations. Costs are in units of -2 log likelihood.
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 
 @dataclass(frozen=True)
@@ -93,6 +94,33 @@ class Tuning:
     stretches: int = 16  # of the recording: enough for a variance, and longer than the memory
     false_discoveries: float = 0.1  # among the directions that hold up, the share due to chance
     clear: float = 3.0  # a t statistic that needs no second look
+    # No model is exact: the residuals of a cause and its effect may depend on each other this much,
+    # in squared correlations, however many rows show it.
+    least_dependence: float = 0.002
+    failing: float = 2.0  # the z statistic of that dependence, from which the model fails
+    own_check: float = 0.25  # an edge's own part in that statistic; the rest is the study's
+    # Where it fails: the log odds that a unit of each witness's strength is worth, by a logistic
+    # regression on the rough simulations of the benchmark, and those from which an edge is decided.
+    weights: Mapping[str, float] = field(
+        default_factory=lambda: {
+            "environment": 0.3,
+            "collider": 0.5,
+            "shape": 0.75,
+            "skew": 0.9,
+            "memory": 1.1,
+            "variance": 0.3,
+            "curve": 0.3,
+        }
+    )
+    as_found: float = 0.25  # likewise, for the direction that the search found
+    strongest: float = 4.0  # a greater strength is right no more often
+    speaking: float = 2.0  # the strength from which a witness is named
+    sure: float = 2.0
+    # A collider counts for this share of the t² that the missing edge could have shown, since the
+    # search has picked the ones that chance favours; and at most as the odds against cancelling.
+    collider_share: float = 0.5
+    cancelling: float = 8.0
+    hearings: int = 2  # each followed by a search; a third changes little
     near_copy: float = 0.9999  # from this correlation, what tells two columns apart is rounding
 
     # Experiments that nobody declared.

@@ -12,10 +12,22 @@ from .model.constraints import Constraints
 
 # `Estimate.levels`, `doubts` `artefacts` and `shapes` hold positions in these.
 LEVELS = ("individual", "subgroup", "population")
-DOUBTS = ("", "direction", "loop", "hidden cause", "coarse scale")
+DOUBTS = ("", "direction", "loop", "hidden cause", "coarse scale", "conflict", "shared cause")
 ARTEFACTS = ("spike", "artefact row")
 SHAPES = ("linear", "curved", "levels", "changing")
 SHIFTS = ("slopes", "intercept", "variance")
+WITNESSES = (
+    "knowledge",
+    "intervention",
+    "environment",
+    "collider",
+    "shape",
+    "skew",
+    "memory",
+    "variance",
+    "curve",
+)
+VERDICTS = ("", "against", "unclear", "for", "decides")  # the first: it had nothing to go on
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,6 +117,9 @@ class Estimate:
     changes: np.ndarray | None = None  # (h, 5) int: individual, lag, effect, cause, first row after
     change_strengths: np.ndarray | None = None  # (h, 2) before and after
     steps: np.ndarray | None = None  # (g, 2) int: individual, and first row after a step in a mean
+    heard_edges: np.ndarray | None = None  # these three as in `Record`
+    evidence: np.ndarray | None = None
+    verdicts: np.ndarray | None = None
 
     def listed_changes(self) -> tuple[np.ndarray, np.ndarray]:
         """`changes` and `change_strengths`, with no lines in place of None."""
@@ -120,6 +135,14 @@ class Estimate:
     def strengths_by_lag(self) -> np.ndarray:
         """(m, 1 + lags, p, p), with the same-row edges at lag 0."""
         return np.concatenate([self.adjacency[:, None], self.lagged], axis=1)
+
+
+class Record(NamedTuple):
+    """What the witnesses said. A claim is an edge whose direction is judged for several at once."""
+
+    edges: np.ndarray  # (e, 4) int: individual, effect, cause, and the number of its claim
+    evidence: np.ndarray  # (claims, WITNESSES) positive for this direction; NaN if it has no number
+    verdicts: np.ndarray  # (claims, WITNESSES) int8 VERDICTS
 
 
 class Curve(NamedTuple):
@@ -168,3 +191,4 @@ class Solution:
     shapes: np.ndarray | None = None
     curves: Sequence[Curve] = ()
     changes: Sequence[Change] = ()
+    record: Record | None = None

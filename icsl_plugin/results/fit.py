@@ -27,6 +27,7 @@ from .curves import Curves, Edge, with_scores
 from .equations import Equations, fit_equations
 from .graph import Graph, order_around_loops
 from .shifts import Shift, measure_shifts, shift_table
+from .testimony import evidence_table, witness_matrix, witnesses_of_edges
 from .vote import DIRECTION, Ballots, Outcome, ratio, stands_as_cast, vote_at_lag
 
 _MAJORITY = 0.5
@@ -169,6 +170,7 @@ class Fit:
             _doubts=own.doubts[0],
             _find_equations=partial(self._equations, [position], None),
             _find_curve=partial(self._curve, [position], None),
+            _find_witnesses=None if lag else partial(witness_matrix, estimate, [position]),
             _categories=self.population.categories,
             _required=self.options.constraints.assumed_at(lag),
             _lag=int(lag),
@@ -209,6 +211,7 @@ class Fit:
             _pair_frequency=outcome.pair_frequency,
             _find_equations=partial(self._equations, voters, threshold),
             _find_curve=partial(self._curve, voters, threshold),
+            _find_witnesses=None if lag else partial(witness_matrix, self.estimate, who),
             _categories=self.population.categories,
             _required=self.options.constraints.assumed_at(lag),
             _lag=int(lag),
@@ -253,8 +256,13 @@ class Fit:
                 "level": np.array(LEVELS, object)[self.levels[who, lag, effect, cause]],
                 "doubt": np.array(DOUBTS, object)[self.doubts[who, effect, cause] * (lag == 0)],
                 "shape": np.array(SHAPES, object)[self.looks.shapes[who, lag, effect, cause]],
+                "witnesses": np.where(lag, "", witnesses_of_edges(estimate, who, effect, cause)),
             }
         )
+
+    def evidence(self, position: int | None = None) -> pd.DataFrame:
+        """What each witness says on each same-row edge, or on those of one individual."""
+        return evidence_table(self, position)
 
     def artefacts(self) -> pd.DataFrame:
         """The rows left out: individual, row, time, variable, size (robust deviations), reason."""

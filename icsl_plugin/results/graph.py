@@ -70,6 +70,7 @@ class Graph:
     _lag: int = 0  # how many rows before its effect a cause lies
     _find_equations: Callable[[], Equations] | None = None  # it reads the data, so only if asked
     _find_curve: Callable[[Edge, float], pd.DataFrame] | None = None
+    _find_witnesses: Callable[[], np.ndarray] | None = None  # (p, p) their names, as text
     _categories: tuple[Labels, ...] | None = None  # as in `Population`
 
     def edges(self) -> pd.DataFrame:
@@ -81,8 +82,9 @@ class Graph:
             ``cause``, ``effect``, ``strength``, then ``std_error`` for an individual or
             ``frequency`` for a consensus, ``undecided``, ``level`` (``"population"``,
             ``"subgroup"`` or ``"individual"``), ``doubt`` (why the edge is undecided, or
-            empty) and ``shape`` (``"linear"``, ``"curved"``, ``"levels"`` or ``"changing"``). A
-            consensus edge has the commonest level, doubt and shape of those who hold it.
+            empty), ``shape`` (``"linear"``, ``"curved"``, ``"levels"`` or ``"changing"``) and
+            ``witnesses`` (those that back the direction). A consensus edge has the commonest
+            level, doubt and shape of those who hold it, and the witnesses that most of them have.
         """
         causes, effects = np.nonzero(self.adjacency_matrix_.T)
         doubts = (
@@ -90,6 +92,7 @@ class Graph:
         )
         levels = np.zeros_like(doubts) if self._levels is None else self._levels
         shapes = np.zeros_like(doubts) if self._shapes is None else self._shapes
+        no_witnesses = np.full(doubts.shape, "", dtype=object)
         matrices = {
             "strength": self.adjacency_matrix_,
             "std_error": self.standard_errors_,
@@ -98,6 +101,7 @@ class Graph:
             "level": np.array(LEVELS, object)[levels],
             "doubt": np.array(DOUBTS, object)[doubts],
             "shape": np.array(SHAPES, object)[shapes],
+            "witnesses": self._find_witnesses() if self._find_witnesses else no_witnesses,
         }
         return pd.DataFrame(
             {"cause": self.feature_names_in_[causes], "effect": self.feature_names_in_[effects]}

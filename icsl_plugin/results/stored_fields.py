@@ -12,7 +12,17 @@ import numpy as np
 
 from ..core.methods import METHODS
 from ..core.model.constraints import Constraints
-from ..core.types import ARTEFACTS, DOUBTS, LEVELS, SHAPES, SHIFTS, Estimate, Options
+from ..core.types import (
+    ARTEFACTS,
+    DOUBTS,
+    LEVELS,
+    SHAPES,
+    SHIFTS,
+    VERDICTS,
+    WITNESSES,
+    Estimate,
+    Options,
+)
 from ..data.knowledge import from_background_knowledge, is_background_knowledge
 from ..data.periods import plain_seasons
 from ..data.population import Population, Source
@@ -67,7 +77,7 @@ SETTINGS: Table = {
     "key_columns": Value(None, encode_labels, decode_labels),
 }
 # Axes: m individuals, p variables, k lags, l = 1 + k, n rows, s kinds of shift, a artefacts,
-# c curves, q knots, h changes, g steps.
+# c curves, q knots, h changes, g steps, d claims on a direction, w witnesses.
 POPULATION: Table = {
     "tables": Tables(),
     "individuals": Value(None, encode_labels, decode_labels),
@@ -160,6 +170,9 @@ ESTIMATE: Table = {
     "changes": Array("int64", "h5"),
     "change_strengths": Array("float64", "h2"),
     "steps": Array("int64", "g2"),
+    "heard_edges": Array("int64", "*4"),
+    "evidence": Array("float64", "dw", gaps=True),
+    "verdicts": Array("int8", "dw", VERDICTS),
 }
 
 
@@ -180,7 +193,15 @@ def pack(settings: dict[str, Any], fit: Fit) -> tuple[dict[str, Any], dict[str, 
 def unpack(document: dict[str, Any], arrays: dict[str, np.ndarray]) -> tuple[dict[str, Any], Fit]:
     """Return the estimator's settings and its fit."""
     lags = document["asked"]["lags"]
-    sizes = {"k": lags, "l": 1 + lags, "s": len(SHIFTS), "2": 2, "4": 4, "5": 5}
+    sizes = {
+        "k": lags,
+        "l": 1 + lags,
+        "s": len(SHIFTS),
+        "w": len(WITNESSES),
+        "2": 2,
+        "4": 4,
+        "5": 5,
+    }
     file = Contents(document, arrays, sizes | _population_sizes(document, arrays))
     fit = Fit(
         Population(**read_rows(POPULATION, file)),
@@ -217,6 +238,10 @@ def _check_agreement(population: Population, estimate: Estimate) -> None:
     if estimate.aligned and any(array is None for array in shared):
         raise ValueError("the model is aligned, but lacks its environment")
     _check_changes(population, estimate)
+    if (heard := estimate.heard_edges) is not None:
+        claims = 0 if estimate.verdicts is None else len(estimate.verdicts)
+        if ((heard < 0) | (heard >= [count, size, size, claims])).any():
+            raise ValueError("heard_edges names an edge or a claim that the model lacks")
     for who, row, column, reason in () if estimate.artefacts is None else estimate.artefacts:
         limits = ((who, count), (column, size), (reason, len(ARTEFACTS)))
         if not all(0 <= value < end for value, end in limits) or not (

@@ -15,7 +15,7 @@ from ..model.columns import CHANGING, CURVED
 from ..model.design import BATCH
 from ..model.environment import Environment, em_steps
 from ..model.graphs import Graphs
-from ..model.stretches import stretch_starts
+from ..model.stretches import stretch_starts, sum_by_stretch
 from ..score.regression import fit_families
 from ..score.shape import scores_by_row
 from ..score.total import Score
@@ -24,21 +24,21 @@ from .claims import Claims
 
 # Four families are compared: the cause and the effect as they are, and then both turned round.
 TURNED = np.array([-1.0, -1.0, 1.0, 1.0])
+GAUSSIAN, SHAPE = range(2)
 
 
 class Reversals:
     """The losses for the claims on these graphs, which must not change meanwhile.
 
-    A *plain* comparison gives both ends all the other parents of either, so that the two directions
-    describe the same covariances. One that is given `firm` edges, (m, p, width), takes the other
-    edges' directions on trust: the effect keeps its parents to itself, and the cause its firm ones.
+    Both ends get all the other parents of either, so that the two directions describe the same
+    covariances, and neither relies on the direction of another edge.
     """
 
     def __init__(self, graphs: Graphs, score: Score) -> None:
         self.graphs, self.score, self.claims = graphs, score, Claims.of(graphs)
         self.downstream = reachability(graphs.same_row)
-        self._starts = stretch_starts(graphs.study)
-        self._plain = np.zeros((len(self.claims.who), self._starts.shape[1]))
+        self.starts = stretch_starts(graphs.study)
+        self._losses = np.zeros((len(self.claims.who), 2, self.starts.shape[1]))
         self._known = np.zeros(len(self.claims), dtype=bool)
 
     @cached_property
@@ -52,28 +52,23 @@ class Reversals:
             blocks = blocks._replace(grams=grams, variances=grams.diagonal(0, 1, 2).copy())
         return blocks
 
-    def firm_from_the_start(self) -> np.ndarray:
-        """(m, p, width) the edges whose direction needs no evidence: those from the past."""
-        return self.graphs.edges & (
-            self.graphs.study.columns.sources[:-1] >= self.graphs.study.variables
-        )
-
-    def losses(self, chosen: np.ndarray, firm: np.ndarray | None = None) -> np.ndarray:
+    def losses(self, chosen: np.ndarray) -> np.ndarray:
         """(entries, stretches) for the claims masked by `chosen`."""
-        claims, study = self.claims, self.graphs.study
-        table, wanted = np.zeros(self._plain.shape), chosen
-        if firm is None:
-            table, wanted = self._plain, chosen & ~self._known
-            self._known |= chosen
+        return self.losses_by_term(chosen).sum(axis=1)
+
+    def losses_by_term(self, chosen: np.ndarray) -> np.ndarray:
+        """(entries, 2, stretches) in the GAUSSIAN part of the score, and in its SHAPE term."""
+        claims, study, wanted = self.claims, self.graphs.study, chosen & ~self._known
+        self._known |= chosen
         # A majority's claim involves everyone, and any other only its own entries.
         sizes = np.where(claims.majorities, study.count, claims.sizes) * wanted
         lots = 2 * (sizes.cumsum() * study.lengths.max() // BATCH) + claims.majorities
         lots = np.where(wanted, lots, -1)[claims.claim]
         work = [np.flatnonzero(lots == lot) for lot in set(lots.tolist()) - {-1}]
         if work:
-            found = study.runtime.map(partial(self._losses_of, self.blocks, firm), work)
-            table[np.concatenate(work)] = np.concatenate(found)
-        return table
+            found = study.runtime.map(partial(self._losses_of, self.blocks), work)
+            self._losses[np.concatenate(work)] = np.concatenate(found)
+        return self._losses
 
     def by_skew(self) -> np.ndarray | float:
         """(entries, stretches) the skew's share, which speaks of the population's edges alone."""
@@ -82,19 +77,14 @@ class Reversals:
             return 0.0
         return skew.favouring(*claims.at) * claims.of_population[claims.claim, None]
 
-    def taken_on_trust(self, firm: np.ndarray) -> np.ndarray:
-        """(claims,) the parents that a trusting comparison keeps to one end, in the mean holder."""
-        (who, effects, causes), study = self.claims.at, self.graphs.study
-        of_cause, of_effect = self.graphs.edges[who, causes], self.graphs.edges[who, effects]
-        apart = (of_effect & ~of_cause) | (firm[who, causes] & ~of_effect)
-        apart[:, : study.variables] &= ~self.downstream[who, :, causes]
-        apart[np.arange(len(who)), causes] = False
-        return self.claims.mean(apart[:, : study.columns.plain].sum(axis=1))
-
     def families(
         self, who: np.ndarray, effects: np.ndarray, causes: np.ndarray, firm: np.ndarray | None
     ) -> tuple[np.ndarray, np.ndarray]:
-        """The four families of each of these edges: (k, 4) variables and their parents."""
+        """The four families of each of these edges: (k, 4) variables and their parents.
+
+        Given (m, p, width) `firm` edges, the other edges' directions are taken on trust: the
+        effect keeps its parents to itself, and the cause its firm ones.
+        """
         graphs, study = self.graphs, self.graphs.study
         of_cause, of_effect = graphs.parents[who, causes], graphs.parents[who, effects]
         parents = (of_cause | of_effect)[:, None].repeat(4, axis=1)
@@ -117,9 +107,7 @@ class Reversals:
         parents &= parents[:, :, study.columns.sources]
         return variables, parents
 
-    def _losses_of(
-        self, blocks: Blocks, firm: np.ndarray | None, entries: np.ndarray
-    ) -> np.ndarray:
+    def _losses_of(self, blocks: Blocks, entries: np.ndarray) -> np.ndarray:
         """For the entries of some whole claims: all of them a majority's, or none."""
         claims, study = self.claims, self.graphs.study
         numbers, claim = np.unique(claims.claim[entries], return_inverse=True)
@@ -128,7 +116,7 @@ class Reversals:
         # The edge of a member who has the reverse is judged as it stands there, and read backwards.
         ends = np.array([effects[claim], causes[claim]])
         own_effects, own_causes = np.where(holds, ends, ends[::-1])
-        variables, parents = self.families(who, own_effects, own_causes, firm)
+        variables, parents = self.families(who, own_effects, own_causes, None)
         parents[:, :, -1] &= not of_majority
         residuals = np.zeros((len(who), 4, study.lengths[who].max()))
         fitted = fit_families(blocks, who[:, None], variables, parents, residuals, private=True)
@@ -142,7 +130,8 @@ class Reversals:
             losses = self._with_environment_refitted(variables, claim, who, residuals, shaped, seen)
         else:
             losses = self._by_stretch(claim, who, residuals, shaped, seen)
-        return losses + further[:, None] / losses.shape[1]
+        losses[:, GAUSSIAN] += further[:, None] / losses.shape[2]
+        return losses
 
     def _by_stretch(
         self,
@@ -156,7 +145,7 @@ class Reversals:
         if weights is not None:
             shaped, weights = shaped & self._sizes_unrelated(claim, who, residuals), weights[who]
         rows = study.used[who], study.shape_worth[who]
-        return _summed_losses(residuals, *rows, weights, shaped[claim], self._starts[who], seen)
+        return _summed_losses(residuals, *rows, weights, shaped[claim], self.starts[who], seen)
 
     def _sizes_unrelated(
         self, claim: np.ndarray, who: np.ndarray, series: np.ndarray
@@ -203,12 +192,12 @@ class Reversals:
         left -= np.bincount(claim, study.rows[who] * gaussian)
         rows, shapes = np.full(count, now.present.any(axis=0).sum()), self.score.shared_shapes
         weights = None if shapes is None else shapes[variables].mean(axis=1)
-        of_environment = left[:, None] / of_individuals.shape[1]
+        of_environment = np.zeros((count, *of_individuals.shape[1:]))
+        of_environment[:, GAUSSIAN] = left[:, None] / of_individuals.shape[2]
         for mean in then.mean.reshape(-1, count, 4, residuals.shape[2]):
             unit = mean / np.sqrt((mean**2).sum(axis=2, keepdims=True) / rows[0] + 1e-12)
-            shape = _summed_losses(unit, rows, worth, weights, shaped, self._starts[:1])
-            of_environment = of_environment + shape
-        return of_individuals + (of_environment / np.bincount(claim)[:, None])[claim]
+            of_environment += _summed_losses(unit, rows, worth, weights, shaped, self.starts[:1])
+        return of_individuals + (of_environment / np.bincount(claim)[:, None, None])[claim]
 
 
 def _summed_losses(
@@ -220,13 +209,10 @@ def _summed_losses(
     starts: np.ndarray,
     seen: np.ndarray | None = None,
 ) -> np.ndarray:
-    """(k, stretches) from (k, 4, n) residuals. Only those that are `shaped` use their `weights`."""
-    by_row, shaped = np.empty((len(series), series.shape[2])), shaped & (weights is not None)
-    for chosen, own in ((~shaped, None), (shaped, weights)):
-        if chosen.any():
-            given = series[chosen], rows[chosen], worth[chosen]
-            by_row[chosen] = TURNED @ scores_by_row(*given, None if own is None else own[chosen])
-    if seen is not None:
-        by_row *= seen
-    places = starts + series.shape[2] * np.arange(len(series))[:, None]
-    return np.add.reduceat(by_row.ravel(), places.ravel()).reshape(places.shape)
+    """(k, 2, stretches) from (k, 4, n) residuals. Those that are `shaped` use their `weights`."""
+    by_row = np.zeros((len(series), 2, series.shape[2]))
+    by_row[:, GAUSSIAN] = TURNED @ scores_by_row(series, rows, worth, None)
+    if weights is not None and shaped.any():
+        whole = TURNED @ scores_by_row(series[shaped], rows[shaped], worth[shaped], weights[shaped])
+        by_row[shaped, SHAPE] = whole - by_row[shaped, GAUSSIAN]
+    return sum_by_stretch(by_row if seen is None else by_row * seen[:, None], starts)

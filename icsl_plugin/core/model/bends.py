@@ -32,8 +32,17 @@ class Spline(NamedTuple):
 
 
 def basis(values: np.ndarray, knots: np.ndarray) -> np.ndarray:
-    """(len(knots) - 1, n) the values, and cubics that are straight beyond the outer knots."""
-    beyond = np.maximum(values - knots[:, None], 0)
+    """(..., k - 1, n) the values, and cubics that are straight beyond the outer of k knots."""
+    values, knots = values[..., None, :], knots[..., None]
+    beyond = np.maximum(values - knots, 0)
     cubes = beyond * beyond * beyond
-    divided = (cubes[:-1] - cubes[-1]) / (knots[-1] - knots[:-1, None])
-    return np.vstack([values, divided[:-1] - divided[-1]])
+    divided = (cubes[..., :-1, :] - cubes[..., -1:, :]) / (knots[..., -1:, :] - knots[..., :-1, :])
+    return np.concatenate([values, divided[..., :-1, :] - divided[..., -1:, :]], axis=-2)
+
+
+def own_basis(values: np.ndarray, present: np.ndarray) -> np.ndarray:
+    """`basis` of (..., n) standardised series, each with knots of its own."""
+    ranked = np.sort(np.where(present, values, np.inf), axis=-1)
+    places = (_KNOTS * present.sum(axis=-1, keepdims=True)).astype(int)
+    knots = np.nan_to_num(np.take_along_axis(ranked, places, axis=-1), posinf=0.0)
+    return basis(values, knots + 1e-3 * _KNOTS)  # so that tied knots differ

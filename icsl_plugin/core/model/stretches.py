@@ -24,3 +24,12 @@ def stretch_starts(study: Study) -> np.ndarray:
     if study.aligned:
         return np.tile(starts(study.paired_present.max(axis=0)), (study.count, 1))
     return np.array([starts(study.present[study.block(i)]) for i in range(study.count)])
+
+
+def sum_by_stretch(by_row: np.ndarray, starts: np.ndarray) -> np.ndarray:
+    """(k, ..., stretches) from (k, ..., n) values, zero in unused rows, and (k, stretches) starts."""
+    if not len(by_row):
+        return np.zeros((*by_row.shape[:-1], starts.shape[1]))
+    lines = np.arange(by_row[..., 0].size).reshape(len(by_row), -1, 1)
+    places = starts[:, None] + by_row.shape[-1] * lines
+    return np.add.reduceat(by_row.ravel(), places.ravel()).reshape(*by_row.shape[:-1], -1)

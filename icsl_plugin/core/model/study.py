@@ -42,6 +42,7 @@ class Study:
     coarse: np.ndarray  # (p,) bool: floors, ceilings or ties give its shape
     aligned: bool = False
     resampled: bool = False
+    row_numbers: np.ndarray | None = None  # (N,) in a resample, which row each one was
     in_time_order: bool = True  # False: sorted by a column, so neighbouring rows tell nothing
     skipped: np.ndarray | None = None  # (m, p) these two as in `Recording`
     targets: np.ndarray | None = None
@@ -133,8 +134,25 @@ class Study:
         """(k, length) each individual's rows that saw both its columns; None if all did."""
         if self.seen is None:
             return None
-        rows = self.borders[who, None] + np.minimum(np.arange(length), self.lengths[who, None] - 1)
+        rows = self.rows_of(who, length)
         return self.seen[first[:, None], rows] & self.seen[second[:, None], rows]
+
+    def rows_of(self, who: np.ndarray, length: int) -> np.ndarray:
+        """(k, length) where these individuals' rows are. Beyond their end, the last repeats."""
+        return self.borders[who, None] + np.minimum(np.arange(length), self.lengths[who, None] - 1)
+
+    def by_individual(self, mask: np.ndarray, who: np.ndarray, length: int) -> np.ndarray:
+        """(k, length) an (N,) mask of rows, and False beyond each individual's end."""
+        return mask[self.rows_of(who, length)] & (np.arange(length) < self.lengths[who, None])
+
+    @cached_property
+    def follows(self) -> np.ndarray:
+        """(N,) the rows in use that come right after another in time."""
+        follows = np.append(False, self.present[1:] & self.present[:-1]) & self.in_time_order
+        follows[self.borders[:-1]] = False
+        if self.row_numbers is not None:
+            follows[1:] &= np.diff(self.row_numbers) == 1
+        return follows
 
     def block(self, i: int) -> slice:
         """Where individual i's rows are."""

@@ -12,6 +12,7 @@ from ..model.graphs import Graphs
 from ..model.study import Members, Study
 from .conditions import Conditions
 from .cost import Cost, crowding
+from .objections import Objections
 from .price import Prior, individual_prices
 from .regression import fit_families
 from .shape import learn_shapes, shape_ratios, shape_term
@@ -30,6 +31,7 @@ class Score:
     shapes: np.ndarray | None = None  # (m, DENSITIES) of the private residuals; None if Gaussian
     shared_shapes: np.ndarray | None = None  # (p, DENSITIES) of the environment
     conditions: Conditions | None = None  # None unless the blocks share their mechanisms
+    objections: Objections | None = None  # the witnesses', to single directions
 
     @classmethod
     def first(cls, study: Study) -> Score:
@@ -57,6 +59,8 @@ class Score:
         """(k, p, width + 1) what each candidate costs these individuals."""
         prices = individual_prices(graphs.study, members, self.prior, graphs.levels, graphs.cyclic)
         prices[:, :, :-1] *= discount
+        if self.objections:
+            self.objections.add_to(prices, members, graphs.study.count)
         return prices
 
     def cost(self, study: Study, members: Members, blocks: Blocks) -> Cost:

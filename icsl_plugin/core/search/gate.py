@@ -4,17 +4,19 @@ from __future__ import annotations
 
 import logging
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
 from ..evidence.accounts import Rivals, rival_accounts
+from ..evidence.hearing import Hearing
 from ..evidence.reversals import Reversals
 from ..model.graphs import Graphs
 from ..score.total import Score
 from ..tuning import TUNING
 
 _TRACE = logging.getLogger("icsl_plugin.trace")
+_OF_THE_GRAPHS = {"reversals", "hearing", "rivals"}  # which no price on a direction changes
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +34,10 @@ class State:
     @cached_property
     def reversals(self) -> Reversals:
         return Reversals(self.graphs, self.score)
+
+    @cached_property
+    def hearing(self) -> Hearing:
+        return Hearing(self.reversals)
 
     @cached_property
     def rivals(self) -> list[Rivals]:
@@ -87,6 +93,14 @@ class Search:
             self.state = proposal
             self.acyclic = self.acyclic if proposal.graphs.cyclic else proposal
         return step.accepted
+
+    def relearn(self, score: Score) -> None:
+        """From now on, judge by this score. The graphs stay as they are, and so does their hearing."""
+        state = replace(self.state, score=score)
+        vars(state).update(
+            {name: vars(self.state)[name] for name in _OF_THE_GRAPHS & {*vars(self.state)}}
+        )
+        self.state = self.acyclic = state
 
     def run(self, move: Move) -> bool:
         """Repeat a move while it gains, and return whether it came to rest."""

@@ -6,7 +6,8 @@ import numpy as np
 
 from ..changes import list_changes
 from ..curves import borrow_shapes, edge_shapes, level_effects
-from ..evidence.rule import mark
+from ..evidence.marks import mark
+from ..evidence.record import record_of
 from ..model.graphs import LEVEL
 from ..model.study import Study
 from ..types import Solution
@@ -15,6 +16,7 @@ from .gate import Search
 from .levels import edge_levels
 from .moves.curves import BEND_EDGES
 from .moves.experiments import FOLLOW_THE_ENVIRONMENT, SET_ACTIVITIES, started_as_experiment
+from .moves.heeding import HEED_THE_WITNESSES
 from .moves.hidden_causes import ADD_HIDDEN_CAUSES
 from .moves.loops import CLOSE_LOOPS, CLOSE_LOOPS_AGAIN, in_causal_order
 from .moves.regimes import CHANGE_STRENGTHS
@@ -31,6 +33,7 @@ MOVES = [
     BEND_EDGES,
     ADD_HIDDEN_CAUSES,
     CLOSE_LOOPS_AGAIN,
+    HEED_THE_WITNESSES,
 ]
 
 
@@ -50,11 +53,12 @@ def solve(study: Study) -> Solution:
     else:
         graphs = best.graphs.copy()
     add_edges_at_some_lag(graphs, score)
-    doubts = np.zeros(graphs.same_row.shape, dtype=np.int8)
+    doubts, record = np.zeros(graphs.same_row.shape, dtype=np.int8), None
     if not study.resampled:
         study.runtime.stage("checking directions")
         rivals = [] if score.conditions else acyclic.rivals
-        doubts = mark(graphs, best.graphs, acyclic.reversals, rivals)
+        doubts = mark(graphs, best.graphs, acyclic.hearing, rivals)
+        record = record_of(acyclic.hearing, graphs, doubts)
     errors, plain = standard_errors(graphs), study.columns.plain
     if curves := borrow_shapes(graphs):
         restate(graphs)
@@ -85,4 +89,5 @@ def solve(study: Study) -> Solution:
         shapes=edge_shapes(graphs),
         curves=[*curves, *level_effects(graphs)],
         changes=list(list_changes(graphs)),
+        record=record,
     )

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from ..dags import causal_order, rerooted
-from ..evidence.intervention import shown_within
+from ..evidence.witnesses.intervention import shown_within
 from ..model.blocks import Blocks
 from ..model.graphs import LEVEL, Graphs, Levels
 from ..model.moments import Moments

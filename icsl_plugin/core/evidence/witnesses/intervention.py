@@ -4,16 +4,27 @@ from __future__ import annotations
 
 import numpy as np
 
-from ..model.graphs import LEVEL, Graphs
-from ..model.moments import Moments, median_where
-from ..tuning import TUNING
-from ..types import SHIFTS
-from .reversals import TURNED, Reversals
+from ...model.graphs import LEVEL, Graphs
+from ...model.moments import Moments, median_where
+from ...tuning import TUNING
+from ...types import SHIFTS
+from ..case import Case
+from ..reversals import TURNED, Reversals
+from ..testimony import Testimony
 
 _RIDGE = 1e-9  # of a typical variance, so that copies and constants can be inverted
 
 
-def intervention_margins(reversals: Reversals, firm: np.ndarray | None = None) -> np.ndarray:
+def testify(case: Case, firm: np.ndarray) -> Testimony:
+    """Given the (m, p, width) edges whose direction is `firm`."""
+    claims, reversals = case.claims, case.reversals
+    heard = case.free & claims.of_population & (case.score.conditions is not None)
+    margins = np.maximum(_margins(reversals, None), _margins(reversals, firm))
+    no_losses = np.zeros((len(claims.who), reversals.starts.shape[1]))
+    return Testimony(np.where(heard, TUNING.clear * margins, np.nan), heard, no_losses)
+
+
+def _margins(reversals: Reversals, firm: np.ndarray | None) -> np.ndarray:
     """(claims,) what sharing the mechanisms would cost more, were the edge turned round.
 
     The unit is the margin that decides a direction. It is zero for all but the shared edges.

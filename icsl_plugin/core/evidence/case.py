@@ -1,0 +1,138 @@
+"""All that the witnesses may look at: the claims, their rows, and whether the model fits them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import cached_property
+
+import numpy as np
+
+from ..model.columns import CHANGING, CURVED
+from ..model.design import BATCH
+from .checks import model_holds
+from .pairs import Pairs, normal_scores
+from .reversals import Reversals
+
+
+class Case:
+    """For acyclic graphs, which must not change meanwhile."""
+
+    def __init__(self, reversals: Reversals) -> None:
+        self.reversals, self.claims, self.graphs = reversals, reversals.claims, reversals.graphs
+        self.study, self.score = reversals.graphs.study, reversals.score
+        causes, effects = self.claims.causes, self.claims.effects
+        self.free = self.study.constraints.allowed[causes, effects]  # or the knowledge decides
+        self.coarse = self.study.coarse[causes] | self.study.coarse[effects]
+
+    @cached_property
+    def model_holds(self) -> np.ndarray:
+        """(claims,) whether the score's own likelihood can be taken at its word."""
+        return model_holds(self.reversals, self.coarse)
+
+    @cached_property
+    def curved(self) -> np.ndarray:
+        """(claims,) whether the edge bends for most who hold it."""
+        return self._has_form(CURVED)
+
+    @cached_property
+    def changing(self) -> np.ndarray:
+        return self._has_form(CHANGING)
+
+    @cached_property
+    def other_parents(self) -> np.ndarray:
+        """(entries, width) those of either end, as straight lines."""
+        claims, study, (who, effects, causes) = self.claims, self.study, self.claims.at
+        others = self.graphs.edges[who, causes] | self.graphs.edges[who, effects]
+        # A mediator is no parent once the edge is turned round.
+        upstream_end = np.where(claims.holds, causes, effects)
+        others[:, : study.variables] &= ~self.reversals.downstream[who, :, upstream_end]
+        others[:, study.columns.plain : study.columns.observed] = False
+        entries = np.arange(len(who))
+        others[entries, causes] = others[entries, effects] = False
+        return others
+
+    @cached_property
+    def past_of_the_ends(self) -> np.ndarray:
+        """(entries, width) the columns that hold the cause or the effect at some lag."""
+        (_, effects, causes), columns = self.claims.at, self.study.columns
+        numbers = np.arange(columns.width)
+        lagged, variable = (
+            (numbers >= columns.variables) & (numbers < columns.plain),
+            numbers % columns.variables,
+        )
+        return lagged & ((variable == causes[:, None]) | (variable == effects[:, None]))
+
+    @cached_property
+    def normal_scores(self) -> np.ndarray:
+        """(width, N) the study's series, each made Gaussian within its individual."""
+        study = self.study
+
+        def of_block(i: int) -> np.ndarray:
+            rows = study.block(i)
+            return normal_scores(study.series[:, rows], study.present[rows]).astype(np.float32)
+
+        return np.hstack(study.runtime.map(of_block, range(study.count)))
+
+    def either_end(self, statistics: np.ndarray) -> np.ndarray:
+        """(claims,) the greater of its ends' (m, p) z statistics, each pooled over its entries."""
+        claims, (who, effects, causes) = self.claims, self.claims.at
+        totals = claims.total(statistics[who, causes]), claims.total(statistics[who, effects])
+        # Aligned individuals may all show the same accident.
+        return np.maximum(*totals) / (claims.sizes if self.study.aligned else claims.sizes**0.5)
+
+    def ask(
+        self,
+        question: Callable[[Pairs, np.ndarray], np.ndarray],
+        chosen: np.ndarray,
+        shape: tuple[int, ...],
+        series: np.ndarray,
+        others: np.ndarray | None = None,
+    ) -> np.ndarray:
+        """(entries, *shape) the answers for the `chosen` claims, and zero for the rest.
+
+        The question is put to some entries' pairs at a time, along with their stretches' starts.
+        """
+        others = self.other_parents if others is None else others
+        entries = np.flatnonzero(chosen[self.claims.claim])
+        entries = entries[others[entries].sum(axis=1).argsort(kind="stable")]  # to spare padding
+        size = max(BATCH // (8 * self.study.lengths.max()), 1)
+        lots = [entries[k : k + size] for k in range(0, len(entries), size)]
+
+        def answer(lot: np.ndarray) -> np.ndarray:
+            starts = self.reversals.starts[self.claims.who[lot]]
+            return question(self._pairs(lot, series, others[lot]), starts)
+
+        answers = np.zeros((len(self.claims.who), *shape))
+        for lot, found in zip(lots, self.study.runtime.map(answer, lots), strict=True):
+            answers[lot] = found
+        return answers
+
+    def _pairs(self, entries: np.ndarray, series: np.ndarray, others: np.ndarray) -> Pairs:
+        study, (who, effects, causes) = self.study, (each[entries] for each in self.claims.at)
+        length = study.lengths[who].max()
+        rows, present = study.rows_of(who, length), study.by_individual(study.present, who, length)
+        # A value that was filled in from the other end would look like its effect.
+        if (seen := study.saw_both(who, effects, causes, length)) is not None:
+            present &= seen
+        columns, real = padded(others)
+        ends = series[np.column_stack([causes, effects])[:, :, None], rows[:, None]]
+        parents = series[columns[:, :, None], rows[:, None]] * real[:, :, None]
+        follows = study.follows[rows] & present & np.roll(present, 1, axis=1)
+        present, follows = present[:, None].astype(float), follows[:, None].astype(float)
+        return Pairs(ends * present, (parents * present)[:, None], present, follows)
+
+    def _has_form(self, shape: int) -> np.ndarray:
+        (who, effects, causes), columns = self.claims.at, self.study.columns
+        has = np.zeros(len(who), dtype=bool)
+        for group, own in columns.placed(shape):
+            has |= (causes == group.source) & self.graphs.edges[who, effects, own[0]]
+        return self.claims.mean(has) >= 0.5
+
+
+def padded(masks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """(k, q) the columns that each of these masks picks, and which of those are no padding."""
+    counts = masks.sum(axis=1)
+    real = np.arange(counts.max(initial=0)) < counts[:, None]
+    columns = np.zeros(real.shape, dtype=int)
+    columns[real] = np.nonzero(masks)[1]
+    return columns, real

@@ -1,0 +1,45 @@
+"""How far two residuals are from independent, though they are uncorrelated."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..model.stretches import sum_by_stretch
+
+
+def waves(shares: np.ndarray, present: np.ndarray) -> np.ndarray:
+    """(..., 3, n) standardised functions of (..., n) ranks: their level, size and lopsidedness."""
+    level = np.cos(np.pi * shares)
+    square = level * level
+    found = np.stack([level, square, (4 * square - 3) * level], axis=-2)
+    present = present[..., None, :]
+    rows = np.maximum(present.sum(axis=-1, keepdims=True), 1)
+    found = (found - (found * present).sum(axis=-1, keepdims=True) / rows) * present
+    return found / np.sqrt((found * found).sum(axis=-1, keepdims=True) / rows + 1e-12)
+
+
+def products(first: np.ndarray, second: np.ndarray, starts: np.ndarray) -> np.ndarray:
+    """(k, ..., 9, stretches) the sums of products between two residuals' (k, ..., 3, n) waves."""
+    by_row = first[..., :, None, :] * second[..., None, :, :]
+    return sum_by_stretch(by_row.reshape(*first.shape[:-2], 9, first.shape[-1]), starts)
+
+
+class Dependence(NamedTuple):
+    size: np.ndarray  # the sum of the squared correlations between the waves, less chance's part
+    error: np.ndarray  # its standard error, were it zero
+
+    @classmethod
+    def of(cls, sums: np.ndarray, rows: np.ndarray) -> Dependence:
+        """From (..., 9, stretches) `products` over so many rows.
+
+        Only what repeats from one stretch to another counts. So neither memory nor an environment
+        that the individuals share makes it larger by chance.
+        """
+        count = sums.shape[-1]
+        repeated = (sums.sum(axis=-1) ** 2).sum(axis=-1) - (sums**2).sum(axis=(-2, -1))
+        scatter = sums - sums.mean(axis=-1, keepdims=True)
+        between = scatter.swapaxes(-2, -1) @ scatter * ~np.eye(count, dtype=bool)
+        error = np.sqrt(2 * (between**2).sum(axis=(-2, -1)))
+        return cls(repeated / rows**2, error / rows**2 + 1e-12)

@@ -1,0 +1,143 @@
+"""All witnesses on all claims, and the one rule that weighs them."""
+
+from __future__ import annotations
+
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import stdtr
+
+from ..dags import reachability
+from ..tuning import TUNING
+from .case import Case
+from .reversals import Reversals
+from .testimony import Testimony, replication
+from .witnesses import curve, environment, intervention, memory, shape, skew, variance
+from .witnesses.collider import Colliders
+
+Testimonies = dict[str, Testimony]
+_OF_THE_PAIR = {
+    "environment": environment,
+    "shape": shape,
+    "skew": skew,
+    "memory": memory,
+    "variance": variance,
+    "curve": curve,
+}
+_BEYOND_THE_SCORE = "memory", "variance"
+import os
+
+AF = float(os.environ.get("AF", 2))
+
+
+class Ruling(NamedTuple):
+    testimonies: Testimonies
+    decided: np.ndarray  # (claims,) bool
+    conflict: np.ndarray  # (claims,) bool: a witness clearly objects to what another says
+
+
+class Hearing:
+    """On acyclic graphs, which must not change meanwhile."""
+
+    def __init__(self, reversals: Reversals) -> None:
+        self.case, self.claims = Case(reversals), reversals.claims
+
+    @cached_property
+    def first_testimonies(self) -> Testimonies:
+        """Those that rely on the direction of no other same-row edge."""
+        of_the_pair = {name: each.testify(self.case) for name, each in _OF_THE_PAIR.items()}
+        return of_the_pair | self._relying_on(self._from_the_past())
+
+    def leaning(self) -> np.ndarray:
+        """(claims,) what the witnesses say for each direction, in units of the score."""
+        leaning = np.where(self.case.model_holds & ~self.case.coarse, AF, 2 * TUNING.as_found)
+        for name, testimony in self.first_testimonies.items():
+            exact = testimony.strength * np.abs(testimony.strength)
+            # The search has already weighed what the score's own terms say against a direction.
+            exact = exact if name in _BEYOND_THE_SCORE else np.maximum(exact, 0)
+            leaning += np.where(testimony.sound, exact, 2 * _log_odds(name, testimony))
+        return leaning * self.case.free
+
+    @cached_property
+    def ruling(self) -> Ruling:
+        """A direction that is decided may decide its neighbours', as in Meek's rules."""
+        claims, (who, effects, causes) = self.claims, self.claims.at
+        firm, testimonies = self._from_the_past(), self.first_testimonies
+        doubted = intervention.open_to_doubt(self.case.reversals) & self.case.free
+        # The bar is set before any direction relies on another, or one accident could lower it.
+        p_values, pooled = self._p_values(testimonies), claims.holders > 1
+        bars = np.where(pooled, _bar(p_values[pooled]), _bar(p_values[~pooled]))
+        decided = np.zeros(len(claims), dtype=bool)
+        while True:
+            strengths = np.nan_to_num([each.strength for each in testimonies.values()])
+            objection = strengths.min(axis=0) <= -TUNING.clear
+            backed = (p_values <= bars) | _agree(testimonies)
+            newly = backed & ~objection & ~doubted & ~decided
+            if not newly.any():
+                break
+            decided |= newly
+            entries = newly[claims.claim] & claims.holds
+            firm[who[entries], effects[entries], causes[entries]] = True
+            testimonies = testimonies | self._relying_on(firm)
+            p_values = self._p_values(testimonies)
+        # Against a path of decided edges, the reverse would close a loop.
+        paths = reachability(firm[:, :, : self.case.study.variables])
+        implied = (claims.mean(paths[who, effects, causes]) > 0.5) & ~(
+            decided | objection | doubted
+        )
+        collider = testimonies["collider"]
+        strength = np.where(implied, np.fmax(collider.strength, TUNING.clear), collider.strength)
+        testimonies = testimonies | {"collider": collider._replace(strength=strength)}
+        conflict = objection & (strengths.max(axis=0) >= TUNING.speaking) & ~decided
+        return Ruling(testimonies, decided | implied, conflict)
+
+    def _from_the_past(self) -> np.ndarray:
+        """(m, p, width) the edges whose direction needs no evidence."""
+        study = self.case.study
+        return self.case.graphs.edges & (study.columns.sources[:-1] >= study.variables)
+
+    @cached_property
+    def _colliders(self) -> Colliders:
+        return Colliders(self.case)
+
+    def _relying_on(self, firm: np.ndarray) -> Testimonies:
+        return {
+            "collider": self._colliders.testify(firm),
+            "intervention": intervention.testify(self.case, firm),
+        }
+
+    def _p_values(self, testimonies: Testimonies) -> np.ndarray:
+        """Two-sided, from the summed losses of the witnesses that are sound."""
+        claims = self.claims
+        losses = sum(t.losses * t.sound[claims.claim, None] for t in testimonies.values())
+        p_values = 2 * stdtr(losses.shape[1] - 1, -replication(claims, losses))
+        p_values[claims.total(losses.sum(axis=1)) < TUNING.decisive] = 1.0
+        by_design = ~self.case.free | (testimonies["intervention"].strength > TUNING.clear)
+        return np.where(by_design, 0.0, p_values)
+
+
+def _log_odds(name: str, testimony: Testimony) -> np.ndarray:
+    strength = np.nan_to_num(testimony.strength).clip(-TUNING.strongest, TUNING.strongest)
+    return TUNING.weights.get(name, 0.0) * strength
+
+
+def _agree(testimonies: Testimonies) -> np.ndarray:
+    """(claims,) whether witnesses that are only roughly right are enough together."""
+    odds = np.array([_log_odds(name, each) for name, each in testimonies.items()])
+    import os
+
+    two = (
+        np.nan_to_num([t.strength for t in testimonies.values()]) >= float(os.environ.get("TWO", 1))
+    ).sum(axis=0) >= 2
+    return (odds.sum(axis=0) > float(os.environ.get("SURE", 2))) & (
+        two | (odds.max(axis=0) > float(os.environ.get("ALONE", 2.05)))
+    )
+
+
+def _bar(p_values: np.ndarray) -> float:
+    """The fewer directions hold up, the clearer each must be (Storey, JRSS B 2002)."""
+    ranked = np.sort(p_values)
+    hopeless = min(2 * ((ranked > 0.5).sum() + 1), len(ranked))
+    bars = TUNING.false_discoveries * np.arange(1, len(ranked) + 1) / max(hopeless, 1)
+    return float(min(bars[ranked <= bars].max(initial=0.0), 0.5))

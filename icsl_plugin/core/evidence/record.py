@@ -1,0 +1,36 @@
+"""What the witnesses said, in the form that a fitted model keeps."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ..model.graphs import Graphs
+from ..tuning import TUNING
+from ..types import VERDICTS, WITNESSES, Record
+from .hearing import Hearing
+
+
+def record_of(hearing: Hearing, reported: Graphs, doubts: np.ndarray) -> Record:
+    """For the edges of the hearing that are `reported`, with these (m, p, p) doubts."""
+    claims, testimonies, at = hearing.claims, hearing.ruling.testimonies, hearing.claims.at
+    evidence = np.full((len(claims), len(WITNESSES)), np.nan)
+    sound = np.zeros(evidence.shape, dtype=bool)
+    for name, testimony in testimonies.items():
+        evidence[:, WITNESSES.index(name)] = testimony.strength
+        sound[:, WITNESSES.index(name)] = testimony.sound
+    decided = (claims.mean(doubts[at] == 0) > 0.5)[:, None]
+    # Witnesses that are each too faint to be named may have decided together.
+    strongest = np.nan_to_num(evidence).max(axis=1, keepdims=True)
+    backs = (evidence >= TUNING.speaking) | (decided & (evidence > strongest / 3) & (evidence > 0))
+    verdicts = {
+        "decides": backs & sound & decided,
+        "for": backs,
+        "against": evidence <= -TUNING.speaking,
+        "unclear": ~np.isnan(evidence),
+    }
+    codes = np.select(list(verdicts.values()), list(map(VERDICTS.index, verdicts))).astype(np.int8)
+    known = ~hearing.case.free
+    evidence[known], codes[known] = np.nan, 0
+    codes[known, WITNESSES.index("knowledge")] = VERDICTS.index("decides")
+    edges = np.column_stack([*at, claims.claim])[claims.holds & reported.same_row[at]]
+    return Record(edges, evidence, codes)

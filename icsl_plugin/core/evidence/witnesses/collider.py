@@ -1,0 +1,87 @@
+"""In the right direction, fewer edges suffice.
+
+If z → y ← x, then x needs no edge from z, but would with y → x. If z → x is decided, then x → y
+needs no edge from z to y, but the reverse would. It fails when paths cancel.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ...tuning import TUNING
+from ..case import Case, padded
+from ..testimony import Testimony
+
+_CAUSE, _EFFECT = range(2)
+
+
+class Colliders:
+    """How much each end needs each other parent of either, in both directions."""
+
+    def __init__(self, case: Case) -> None:
+        self.case, study, (who, effects, causes) = case, case.study, case.claims.at
+        self.columns, real = padded(case.other_parents)
+        precision, rows = _precision(case, self.columns, real), study.rows[who, None]
+        effect_needs = _squared_t(precision, _EFFECT, rows)
+        cause_needs = _squared_t(_without(precision, _EFFECT), _CAUSE, rows)
+        cause_would_need = _squared_t(precision, _CAUSE, rows)
+        effect_would_need = _squared_t(_without(precision, _CAUSE), _EFFECT, rows)
+        self.spared_at_cause = _spared(cause_needs, cause_would_need)
+        self.spared_at_effect = _spared(effect_needs, effect_would_need)
+        self.spared_by_reverse = _spared(effect_would_need, effect_needs)
+
+        # Lagged edges are sparse for many reasons, such as a market that leaves nothing to predict.
+        lagged = (self.columns >= study.variables) & (self.columns < study.columns.plain)
+        lagged &= ~np.take_along_axis(case.past_of_the_ends, self.columns, axis=1)
+        lagged &= (case.model_holds & ~case.coarse)[case.claims.claim, None]
+        counted = real & (lagged | (self.columns < study.variables)) & case.claims.holds[:, None]
+        self.of_cause = case.graphs.edges[who[:, None], causes[:, None], self.columns] & counted
+        self.of_effect = case.graphs.edges[who[:, None], effects[:, None], self.columns] & counted
+
+    def testify(self, firm: np.ndarray) -> Testimony:
+        """Given the (m, p, width) edges whose direction is `firm`."""
+        case, (who, _, causes) = self.case, self.case.claims.at
+        collides = self.of_effect & ~self.of_cause
+        passes_on = self.of_cause & ~self.of_effect
+        passes_on &= firm[who[:, None], causes[:, None], self.columns]
+        # A parent of both, which only the cause would need with the edge turned round.
+        objects = self.of_cause & self.of_effect & (self.spared_by_reverse > TUNING.clear)
+        by_parent = collides * self.spared_at_cause + passes_on * self.spared_at_effect
+        by_parent -= objects * self.spared_by_reverse
+        heard = case.free & (case.claims.total((collides | passes_on | objects).any(axis=1)) > 0)
+        stretches = case.reversals.starts.shape[1]
+        losses = np.tile(by_parent.sum(axis=1, keepdims=True) / stretches, stretches)
+        return Testimony.of(case.claims, losses, heard, case.model_holds)
+
+
+def _spared(needed: np.ndarray, otherwise: np.ndarray) -> np.ndarray:
+    """The evidence that an edge is absent, from its t² and what that would be in the other direction.
+
+    It counts only as far as the rows could have shown the edge, and never for more than the odds
+    that paths cancel. Chance adds 1 to each t².
+    """
+    could_show = np.minimum(TUNING.collider_share * (otherwise - 1), TUNING.cancelling)
+    return could_show - np.minimum(needed - 1, TUNING.cancelling)
+
+
+def _precision(case: Case, columns: np.ndarray, real: np.ndarray) -> np.ndarray:
+    """(entries, 2 + q, 2 + q) the inverse correlations of cause, effect and the other parents."""
+    who, effects, causes = case.claims.at
+    columns = np.column_stack([causes, effects, columns])
+    real = np.column_stack([np.ones((len(who), 2), dtype=bool), real])
+    grams = case.study.grams[who[:, None, None], columns[:, :, None], columns[:, None]]
+    grams = grams * real[:, :, None] * real[:, None]
+    return np.linalg.inv(grams + (1e-6 + ~real[:, :, None]) * np.eye(columns.shape[1]))
+
+
+def _without(precision: np.ndarray, end: int) -> np.ndarray:
+    """The precision of all but one end."""
+    line = precision[:, end]
+    return precision - line[:, :, None] * line[:, None] / line[:, end, None, None]
+
+
+def _squared_t(precision: np.ndarray, end: int, rows: np.ndarray) -> np.ndarray:
+    """(entries, q) what each other parent gains in the regression of one end on all the rest."""
+    diagonal = precision.diagonal(0, 1, 2)
+    partial = precision[:, end, 2:] ** 2 / (diagonal[:, end, None] * diagonal[:, 2:])
+    return -rows * np.log(np.maximum(1 - partial, 1e-12))
