@@ -4,43 +4,46 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from contextlib import suppress
-from functools import partial
+from functools import partial, update_wrapper
 from typing import Any
 
-from numba import njit
-from numba.core.caching import FunctionCache
+from numba import njit, types
+from numba.core.cgutils import create_struct_proxy
+from numba.extending import intrinsic
 
 _OPTIONS: dict[str, Any] = {
     "nogil": True,
     "error_model": "numpy",
     "fastmath": {"reassoc", "contract"},  # lets sums vectorise, and keeps inf meaningful
-    "_nrt": False,  # kernels allocate nothing, so reference counting would only slow them
     "no_cfunc_wrapper": True,
 }
 
 
-class _OptionalCache(FunctionCache):
-    """A cache only saves time: one that is damaged or cannot be written must stop nothing."""
+class kernel:
+    """Compile a function that Python calls, and keep it on disk where that is possible.
 
-    def load_overload(self, sig: Any, target_context: Any) -> Any:
+    A cache only saves time: one that is damaged or cannot be written must stop nothing.
+    """
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        update_wrapper(self, function)
+        self._compile = partial(njit, function, **_OPTIONS)
         try:
-            return super().load_overload(sig, target_context)
-        except Exception:  # unpickling a damaged file can raise anything
-            with suppress(OSError):
-                self.flush()
-            return None
+            self.compiled = self._compile(cache=True)
+        except RuntimeError:  # no folder is writable
+            self.compiled = self._compile()
 
-    def save_overload(self, sig: Any, data: Any) -> None:
+    def __call__(self, *arguments: Any) -> Any:
+        # Kernels raise nothing, so an error comes from compiling, before any array was changed.
+        # Unpickling a damaged cache can raise anything.
         with suppress(Exception):
-            super().save_overload(sig, data)
-
-
-def kernel(function: Callable[..., Any]) -> Any:
-    """Compile a function that Python calls, and keep it on disk where that is possible."""
-    compiled: Any = njit(**_OPTIONS)(function)
-    with suppress(RuntimeError):  # no folder is writable
-        compiled._cache = _OptionalCache(function)
-    return compiled
+            return self.compiled(*arguments)
+        with suppress(Exception):  # the code may be there, though it could not be saved
+            if not self.compiled.signatures:
+                self.compiled.recompile()  # empties the cache
+            return self.compiled(*arguments)
+        self.compiled = self._compile()
+        return self.compiled(*arguments)
 
 
 # Only kernels call these, so they need no Python wrapper, which is most of the compilation.
@@ -49,3 +52,25 @@ inner: Callable[..., Any] = partial(njit, **_OPTIONS, no_cpython_wrapper=True)
 inlined: Callable[..., Any] = partial(inner, forceinline=True)
 # For steps with one caller. Compiled apart, each would compile all that it calls once more.
 merged: Callable[..., Any] = partial(inner, inline="always")
+
+
+@intrinsic
+def borrowed(typing_context: Any, value: Any) -> Any:
+    """Arguments whose arrays, in tuples however nested, count no references.
+
+    The caller keeps them alive. Counting those of a `Problem` slows the search by a third.
+    """
+
+    def without_owners(context: Any, builder: Any, kind: Any, own: Any) -> Any:
+        if isinstance(kind, types.Array):
+            array = create_struct_proxy(kind)(context, builder, value=own)
+            return builder.insert_value(own, array.meminfo.type(None), 0)
+        for k, part in enumerate(kind if isinstance(kind, types.BaseTuple) else ()):
+            item = without_owners(context, builder, part, builder.extract_value(own, k))
+            own = builder.insert_value(own, item, k)
+        return own
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return without_owners(context, builder, value, arguments[0])
+
+    return value(value), generate

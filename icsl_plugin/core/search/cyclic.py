@@ -14,7 +14,7 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
 
-from ..compiled import kernel, merged
+from ..compiled import borrowed, kernel, merged
 from ..model.columns import FORM
 from ..model.graphs import Graphs
 from ..model.study import Members
@@ -120,6 +120,7 @@ def _refit_equations(
     space: np.ndarray,
     promising: np.ndarray,
 ) -> None:
+    template, system, space = borrowed((template, system, space))
     cost, size = template.cost, system.totals.shape[1]
     caused, place, change = space[0], space[1, :size], space[2, :size]
     for k in range(len(prices)):

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..compiled import inlined, inner, kernel, merged
+from ..compiled import borrowed, inlined, inner, kernel, merged
 from .parents import Problem, choose_parents, posed_for
 
 _GAIN = 1e-5  # smaller gains are rounding between equivalent graphs
@@ -268,6 +268,7 @@ def search_orders(
     best: Found,
 ) -> None:
     """For each task, search from each of its starts, and write the result to `best`."""
+    template, tasks, families, order, place = borrowed((template, tasks, families, order, place))
     size, candidates = families.parents.shape[1:]
     for task in range(len(tasks.members)):
         problem = posed_for(template, tasks.members[task], tasks.prices[task])

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..compiled import inlined, inner, merged
+from ..compiled import borrowed, inlined, inner, merged
 from ..model.graphs import LEVEL
 from ..model.study import Study
 from ..score.cost import Cost, compiled_crowding, fit_cost, gaussian_cost, shape_cost
@@ -53,6 +53,7 @@ def choose_parents(
     Returns their cost and prices. `promising` gets the candidates that are worth trying, should
     the order allow it.
     """
+    problem, place, parents, promising = borrowed((problem, place, parents, promising))
     cost, members, prices = problem.cost, problem.members, problem.prices[effect]
     any_groups = False
     for c in range(len(parents)):
@@ -109,6 +110,7 @@ def _grow_and_shrink(
     Each block has slopes of its own here, so one regression shows what every step would gain.
     Unless `moving`, this only finds those gains.
     """
+    problem, place, parents, promising = borrowed((problem, place, parents, promising))
     blocks, members, fit = problem.cost.blocks, problem.members, problem.cost.fit
     size = regress(blocks, members, fit, effect, parents)
     # Every step lowers the cost; the bound guards against rounding in near-singular data.

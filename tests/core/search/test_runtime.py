@@ -1,5 +1,6 @@
 """How a fit uses the machine: the progress bar, Ctrl-C and the compiled kernels' cache."""
 
+import gc
 import importlib.util
 import os
 import signal
@@ -8,11 +9,13 @@ import sys
 import threading
 
 import numba
+import numpy as np
 import pytest
 from numba.core import caching
 
 from icsl_plugin import ICSL
 from icsl_plugin.core import runtime
+from icsl_plugin.core.compiled import borrowed
 from icsl_plugin.core.search import best_graphs
 from icsl_plugin.datasets import make_population
 
@@ -102,7 +105,7 @@ def test_a_damaged_cache_is_written_anew(load_kernel, tmp_path, suffix, kept):
     for hits in (0, 1):
         twice = load_kernel()
         assert twice(2) == 4
-        assert twice.stats.cache_hits.total() == hits
+        assert twice.compiled.stats.cache_hits.total() == hits
 
 
 @pytest.mark.parametrize(
@@ -117,6 +120,20 @@ def test_kernels_run_where_nothing_can_be_written(load_kernel, tmp_path, monkeyp
     monkeypatch.setattr(owner, step, refuse)
     assert load_kernel()(2) == 4
     assert not list(tmp_path.rglob("*.nb[ic]"))
+
+
+def test_borrowed_arrays_are_the_callers_own_and_leak_nothing():
+    @numba.njit
+    def fill(nested):
+        (first, (second, value)) = borrowed(nested)
+        first[1:], second[0, 1] = value, value
+
+    first, second = np.zeros(3), np.zeros((2, 4))[:, ::2]
+    references = sys.getrefcount(first)
+    fill((first, (second, 7.0)))
+    assert first.tolist() == [0, 7, 7] and second.tolist() == [[0, 7], [0, 0]]
+    gc.collect()  # compiling leaves cycles that hold the arguments
+    assert sys.getrefcount(first) == references
 
 
 def test_compilation_is_announced_once_and_then_cached(tmp_path):
