@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial, update_wrapper
-from typing import Any
+from typing import Any, cast
 
 from numba import njit, types
 from numba.core.cgutils import create_struct_proxy
@@ -27,7 +27,7 @@ class kernel:
 
     def __init__(self, function: Callable[..., Any]) -> None:
         update_wrapper(self, function)
-        self._compile = partial(njit, function, **_OPTIONS)
+        self._compile: Any = partial(njit, function, **_OPTIONS)
         try:
             self.compiled = self._compile(cache=True)
         except RuntimeError:  # no folder is writable
@@ -54,18 +54,14 @@ inlined: Callable[..., Any] = partial(inner, forceinline=True)
 merged: Callable[..., Any] = partial(inner, inline="always")
 
 
-@intrinsic
-def borrowed(typing_context: Any, value: Any) -> Any:
-    """Arguments whose arrays, in tuples however nested, count no references.
-
-    The caller keeps them alive. Counting those of a `Problem` slows the search by a third.
-    """
-
+def _borrow(typing_context: Any, value: Any) -> Any:
     def without_owners(context: Any, builder: Any, kind: Any, own: Any) -> Any:
         if isinstance(kind, types.Array):
             array = create_struct_proxy(kind)(context, builder, value=own)
-            return builder.insert_value(own, array.meminfo.type(None), 0)
-        for k, part in enumerate(kind if isinstance(kind, types.BaseTuple) else ()):
+            array.meminfo = array.meminfo.type(None)
+            return array._getvalue()  # as numba's guide to extensions has it
+        parts: Any = kind if isinstance(kind, types.BaseTuple) else ()
+        for k, part in enumerate(parts):
             item = without_owners(context, builder, part, builder.extract_value(own, k))
             own = builder.insert_value(own, item, k)
         return own
@@ -74,3 +70,8 @@ def borrowed(typing_context: Any, value: Any) -> Any:
         return without_owners(context, builder, value, arguments[0])
 
     return value(value), generate
+
+
+# Gives a function's arguments back with arrays, in tuples however nested, that count no
+# references. The caller keeps them alive. Counting those of a `Problem` slows a search by a third.
+borrowed: Callable[[Any], Any] = cast(Any, intrinsic(_borrow))
