@@ -13,6 +13,7 @@ from ..core.tuning import TUNING
 from ..data.names import counted, listing
 from ..results.fit import Fit
 from ..results.leftovers import Leftovers
+from ..results.prose import Prose, Setting, refit_with
 from .findings import Check, Finding
 from .residuals import breaks_of
 
@@ -41,12 +42,14 @@ def check_delays(fit: Fit, residuals: Sequence[np.ndarray], left: Leftovers) -> 
         f"{each.cause} -> {each.effect} after {counted(each.lag, 'row')}"
         for each in table.itertuples()
     )
-    message = f"Some effects come later than lags={fit.options.lags} can reach: "
+    message = Prose(
+        "Some effects come later than ", Setting("lags", fit.options.lags), " can reach: "
+    )
     longest = int(table["lag"].max())
-    advice = f"Refit with lags={longest}."
+    advice = refit_with(Setting("lags", longest))
     if affordable_lags(values, longest) < longest:
         advice += " That costs most of the rows, since each needs as many complete rows before it."
-    return Finding(name, True, f"{message}{listing(named, 4, str)}.", advice), table
+    return Finding(name, True, message + f"{listing(named, 4, str)}.", advice), table
 
 
 def _delays(fit: Fit, residuals: list[Series], values: list[Series], reach: int) -> pd.DataFrame:

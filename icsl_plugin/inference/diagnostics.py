@@ -11,6 +11,7 @@ from ..core.methods import DEFAULT_METHOD
 from ..data.names import listing
 from ..results.fit import Fit
 from ..results.phrases import may_bend
+from ..results.prose import CONFOUNDS, Prose, Setting
 from .dependence import residual_dependence
 from .findings import Check, Diagnosis, Finding
 from .identifiability import check_identifiability
@@ -57,13 +58,18 @@ def _check_dependence(fit: Fit, pairs: pd.DataFrame) -> Check:
         f"common cause, {'causes that interact' if may_bend(fit) else 'a nonlinear effect'} or a "
         "missed edge."
     )
-    advice = (
-        "If a common cause was recorded, add it as a column or pass it as confounds. If effects "
-        "multiply, as with concentrations, fit the logarithms."
+    advice = Prose(
+        "If a common cause was recorded, add it as a column or pass it as ",
+        CONFOUNDS,
+        ". If effects multiply, as with concentrations, fit the logarithms.",
     )
     if not may_bend(fit):
-        method = f" and method={DEFAULT_METHOD!r}" * (fit.options.method != DEFAULT_METHOD)
-        advice = f'If an effect may be curved, refit with curves="auto"{method}. {advice}'
+        curves = Prose(
+            "If an effect may be curved, refit with ", Setting("curves", "auto", '"auto"')
+        )
+        if fit.options.method != DEFAULT_METHOD:
+            curves += Prose(" and ", Setting("method", DEFAULT_METHOD))
+        advice = Prose(curves, ". ", advice)
     return Finding("residual_dependence", True, message, advice), table
 
 

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import textwrap
 from dataclasses import dataclass
-from html import escape
+from typing import Any
 
 import pandas as pd
 
-from .wording import html_report, html_table
+from ..results.prose import Setting, parts_of
 
 
 @dataclass(frozen=True)
@@ -25,12 +25,19 @@ class Finding:
         What was found.
     advice : str
         What to do about it.
+    settings : dict
+        The parameters that the advice names, for ``model.set_params(**finding.settings)``.
     """
 
     check: str
     raised: bool
     message: str
     advice: str = "Nothing to do."
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        named = (part for part in parts_of(self.advice) if isinstance(part, Setting))
+        return {setting.name: setting.value for setting in named}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -62,19 +69,9 @@ class Diagnosis:
         return "\n".join([*lines, "", "The numbers are in .tables, under each check's name."])
 
     def _repr_html_(self) -> str:
-        parts = []
-        for finding in self._raised_first():
-            colour, verdict = ("#d55e00", "needs attention") if finding.raised else ("#888", "ok")
-            name = finding.check.replace("_", " ").capitalize()
-            advice = f"<br><i>What to do:</i> {escape(finding.advice)}" if finding.raised else ""
-            table = self.tables[finding.check]
-            numbers = f"<details><summary>Numbers</summary>{html_table(table)}</details>"
-            parts.append(
-                f'<div style="border-left:4px solid {colour};padding-left:.7em;margin:.7em 0">'
-                f"<b>{name}: {verdict}.</b> {escape(finding.message)}{advice}"
-                f"{'' if table.empty else numbers}</div>"
-            )
-        return html_report(self._title(), "".join(parts))
+        from ..drawing.cards import card_html, diagnosis_html
+
+        return card_html(self._title(), diagnosis_html(self))
 
     def _title(self) -> str:
         raised = sum(finding.raised for finding in self.findings)

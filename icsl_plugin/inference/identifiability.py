@@ -13,6 +13,7 @@ from ..core.shica.gaussianity import MIN_ROWS, combined_p_value, gaussianity_p_v
 from ..data.names import listing
 from ..results.fit import Fit
 from ..results.phrases import distortions
+from ..results.prose import Prose, Setting
 from .findings import Check, Finding
 from .residuals import (
     agreement,
@@ -27,7 +28,7 @@ from .residuals import (
     used,
     varying,
 )
-from .wording import time_advice
+from .wording import direction_advice, time_advice
 
 _WEAK_ENVIRONMENT = 0.1
 _LEVEL = 0.01
@@ -35,10 +36,8 @@ _ROWS_TO_JUDGE_ONE_VARIABLE = 400
 _TOLERATED_SHARE_OF_ALIKE_PAIRS = 0.2
 _FEWEST_INDIVIDUALS = 3
 _UNKNOWN = 1e12  # the sampling variance given to a skipped column, which has no say
-_USE_THE_SEARCH = f"Refit with method={DEFAULT_METHOD!r}, which does not need this."
-_GIVE_KNOWLEDGE = (
-    "Report the edges marked 'undecided' in edges() without a direction, or give the order that "
-    "you know as prior_knowledge."
+_USE_THE_SEARCH = Prose(
+    "Refit with ", Setting("method", DEFAULT_METHOD), ", which does not need this."
 )
 
 
@@ -66,19 +65,22 @@ def _check_environment(fit: Fit, residuals: Sequence[np.ndarray]) -> Check:
         if estimate.shifts is not None:
             message = "Not needed: directions rest on how the conditions differ."
             return Finding(name, False, message), table
-        message = "No shared environment was used. "
+        message = (
+            "No shared environment was used: rows were not taken as the same moments for all. "
+        )
         if _is_the_papers(fit):
             return Finding(name, True, f"{message}This method needs one.", _USE_THE_SEARCH), table
         message += (
-            "Directions rest on the graph's shape and on the residuals' shapes, which "
+            "Directions rest on patterns within each individual's own rows, which "
             f"{distortions(fit)} can distort."
         )
         remedy = time_advice(fit.population)
         if fit.options.aligned is False and fit.population.pairable:
-            remedy += " and leave aligned='auto'"
-        advice = (
-            f"If a row should be the same moment for everyone, {remedy}. Otherwise more rows help: "
-            "expect to need some hundreds each."
+            remedy += Prose(" and leave ", Setting("aligned", "auto"))
+        advice = Prose(
+            "If a row should be the same moment for everyone, ",
+            remedy,
+            ". Otherwise more rows help: expect to need some hundreds each.",
         )
         return Finding(name, True, message, advice), table
     common = estimate.common_columns
@@ -90,13 +92,13 @@ def _check_environment(fit: Fit, residuals: Sequence[np.ndarray]) -> Check:
     )
     message = (
         f"What the individuals share{beyond} explains {hidden.min():.0%} to {hidden.max():.0%} "
-        "of each variable's residual variance."
+        "of the variance that each variable's causes leave unexplained."
     )
     if not weak.any():
         return Finding(name, False, message), table
     names = listing(fit.names[weak], show=str)
     message += f" It is weak in {names}, and tells little of directions there."
-    return Finding(name, True, message, _GIVE_KNOWLEDGE), table
+    return Finding(name, True, message, direction_advice(fit, weak)), table
 
 
 def _is_the_papers(fit: Fit) -> bool:
@@ -126,27 +128,25 @@ def _check_gaussianity(fit: Fit, residuals: Sequence[np.ndarray], shared: np.nda
         }
     )
     if gaussian.sum() == 1:
-        message = f"Only the disturbance of {fit.names[gaussian][0]} looks Gaussian; one may."
+        message = (
+            f"Only the residuals of {fit.names[gaussian][0]} follow a bell curve (look Gaussian), "
+            "and one variable's may."
+        )
         return Finding("gaussianity", False, message), table
     if not gaussian.any():
         message = (
-            f"The disturbances are not Gaussian as a whole; {(p_values <= _LEVEL).sum()} of "
-            f"{len(p_values)} show it on their own (p < {_LEVEL})."
+            "The residuals do not follow a bell curve (are not Gaussian), which helps to tell "
+            f"directions; {(p_values <= _LEVEL).sum()} of {len(p_values)} variables show it alone."
         )
         return Finding("gaussianity", False, message), table
     names = listing(fit.names[gaussian], show=str)
-    message = f"The disturbances of {names} cannot be told from Gaussian."
-    if (gaussian & ~shared).sum() > 1:
-        reason = (
-            "In one table" if fit.population.is_single else "With little or no shared environment"
-        )
-        message += f" {reason}, many directions cannot be decided."
-        return Finding("gaussianity", True, message, _GIVE_KNOWLEDGE), table
-    advice = (
-        f"This method then needs noise diversity. {_USE_THE_SEARCH}"
-        if _is_the_papers(fit)
-        else "Nothing: directions among them rest on the shared environment, which is enough."
+    message = (
+        f"The residuals of {names} cannot be told from a bell curve (look Gaussian), so their "
+        "shape says nothing of directions."
     )
+    advice = direction_advice(fit, gaussian)
+    if _is_the_papers(fit) and (gaussian & ~shared).sum() <= 1:
+        advice = "This method then needs noise levels that differ. " + _USE_THE_SEARCH
     return Finding("gaussianity", True, message, advice), table
 
 
@@ -204,7 +204,7 @@ def _check_noise_diversity(fit: Fit, gaussian: np.ndarray) -> Check:
         f"variances in every individual: {pairs}."
     )
     message += " The paper's proof of identifiability does not cover these data."
-    advice = "See the check of gaussianity. The search also draws on acyclicity and sparsity."
+    advice = _USE_THE_SEARCH if _is_the_papers(fit) else direction_advice(fit, gaussian)
     return Finding(name, True, message, advice), table
 
 
@@ -246,6 +246,6 @@ def _check_population_size(fit: Fit) -> Check:
     message = f"There are {size} individuals; the paper's theorems need {_FEWEST_INDIVIDUALS}."
     if size >= _FEWEST_INDIVIDUALS:
         return Finding("population_size", False, message), table
-    message += " With two, noise_variances_ cannot be told from the environment's."
+    message += " With two, each one's own noise cannot be told from the environment."
     advice = "Add individuals if you can."
     return Finding("population_size", True, message, advice), table

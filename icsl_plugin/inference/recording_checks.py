@@ -14,10 +14,12 @@ from ..data.names import counted, listing
 from ..results.fit import Fit
 from ..results.leftovers import Leftovers, find_leftovers
 from ..results.phrases import among, may_bend, periods
+from ..results.prose import Prose, Setting, refit_with
 from ..results.statements import artefact_setting, coarse_numbers, season_setting
 from .delay_check import check_delays
 from .findings import Check, Finding
 from .residuals import breaks_of, typical_autocorrelation
+from .wording import direction_advice
 
 
 def check_recordings(fit: Fit, residuals: Sequence[np.ndarray]) -> list[Check]:
@@ -47,10 +49,10 @@ def _check_autocorrelation(fit: Fit, residuals: Sequence[np.ndarray], left: Left
     )
     if left.lags > lags:
         message += " One more lag would explain how each row depends on earlier ones."
-        return Finding(name, True, message, f"Refit with lags={left.lags}."), table
+        return Finding(name, True, message, refit_with(Setting("lags", int(left.lags)))), table
     if left.lags < lags:
         message += " The series are smooth or filtered, so lags distort the same-row edges."
-        return Finding(name, True, message, "Refit with lags=0."), table
+        return Finding(name, True, message, refit_with(Setting("lags", 0))), table
     if not serial.any():
         return Finding(name, False, message), table
     if left.trend_degrees.any():
@@ -58,10 +60,10 @@ def _check_autocorrelation(fit: Fit, residuals: Sequence[np.ndarray], left: Left
     if left.seasons:
         return Finding(name, False, f"{message} See the check of seasons."), table
     if METHODS[fit.estimate.method].cleans and fit.estimate.effective_rows is not None:
-        message += " The rows were counted for what they are worth, and a further lag is no cure."
+        message += " The fit allows for that, and a further lag would not help."
         return Finding(name, False, message), table
     message += " The edges were chosen as if rows were independent, which adds false ones."
-    advice = f"Refit with method={DEFAULT_METHOD!r}, which counts them for what they are worth."
+    advice = Prose("Refit with ", Setting("method", DEFAULT_METHOD), ", which allows for that.")
     return Finding(name, True, message, advice), table
 
 
@@ -77,7 +79,7 @@ def _check_drift(fit: Fit, left: Leftovers) -> Check:
     if len(drifting := table["individual"][left.trend_degrees > 0]):
         whose = among(fit, f" of {listing(drifting, show=str)}")
         message = f"The series{whose} drift, which adds false edges."
-        return Finding("drift", True, message, "Refit with detrend=True."), table
+        return Finding("drift", True, message, refit_with(Setting("detrend", True))), table
     count = np.count_nonzero(table["degree_removed"])
     whose = among(fit, f" in {counted(count, 'individual')}")
     message = f"Trends were removed{whose}." if count else "None found."
@@ -90,7 +92,7 @@ def _check_seasons(fit: Fit, left: Leftovers) -> Check:
     table = pd.DataFrame(rows, columns=["period", "harmonics", "removed"])
     if left.seasons:
         message = f"A cycle of {periods(fit, left.seasons)} was left in, which adds false edges."
-        advice = f"Refit with {season_setting(fit, left.seasons)}."
+        advice = refit_with(season_setting(fit, left.seasons))
         return Finding(name, True, message, advice), table
     message = f"Taken out: cycles of {periods(fit, removed)}." if removed else "None found."
     return Finding(name, False, message), table
@@ -100,7 +102,7 @@ def _check_artefacts(fit: Fit, left: Leftovers) -> Check:
     if count := len(left.artefacts):
         found = replace(fit.estimate, artefacts=left.artefacts, artefact_sizes=left.artefact_sizes)
         message = f"Artefacts were left in {counted(count, 'row')}, which adds false edges."
-        finding = Finding("artefacts", True, message, f"Refit with {artefact_setting(fit)}.")
+        finding = Finding("artefacts", True, message, refit_with(artefact_setting(fit)))
         return finding, replace(fit, estimate=found).artefacts().drop(columns="time")
     table = fit.artefacts().drop(columns="time")
     message = f"Left out: {counted(len(table), 'row')}." if len(table) else "None found."
@@ -120,8 +122,6 @@ def _check_coarseness(fit: Fit) -> Check:
         f"A floor, a ceiling or many ties shape the values of {names}. "
         "Such a shape comes from the scale, and is no evidence of direction."
     )
-    advice = (
-        "Report their edges without a direction, or give the order that you know as "
-        "prior_knowledge."
-    ) + " Only then can such an edge bend, unless it is a U." * may_bend(fit)
+    message += " An edge there can bend only if its direction is given, or as a U." * may_bend(fit)
+    advice = direction_advice(fit, coarse)
     return Finding(name, True, message, advice), table

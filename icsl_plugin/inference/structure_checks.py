@@ -9,6 +9,7 @@ from ..core.types import DOUBTS
 from ..data.names import listing
 from ..results.fit import Fit
 from ..results.phrases import among
+from ..results.prose import CONFOUNDS, Prose, Setting, refit_with
 from ..results.statements import describe_hidden_factors, describe_stimulus_groups
 from .findings import Check, Finding
 from .residuals import stimulus_groups
@@ -22,19 +23,21 @@ def check_structure(fit: Fit) -> list[Check]:
 
 def _check_loops(fit: Fit) -> Check:
     table = _doubted_pairs(fit, "loop")
+    feedback = Setting("feedback", True)
     if fit.options.feedback:
-        return Finding("loops", False, "Loops were allowed, as feedback=True asks."), table
+        return Finding("loops", False, Prose("Loops were allowed, as ", feedback, " asks.")), table
     if table.empty:
         return Finding("loops", False, "No edge is marked as part of a loop."), table
     message = f"These links seem part of a loop: {_name(fit, table)}."
     if not _in_most(fit, table):
-        message += (
-            " None does in most individuals. Noise causes such marks too, and feedback=True then "
-            "adds false edges."
+        message += Prose(
+            " None does in most individuals. Noise causes such marks too, and ",
+            feedback,
+            " then adds false edges.",
         )
         return Finding("loops", False, message), table
-    message += " An acyclic graph cannot hold them."
-    return Finding("loops", True, message, "Refit with feedback=True."), table
+    message += " A graph without loops cannot hold them."
+    return Finding("loops", True, message, refit_with(feedback)), table
 
 
 def _check_hidden_causes(fit: Fit) -> Check:
@@ -47,7 +50,7 @@ def _check_hidden_causes(fit: Fit) -> Check:
         return Finding(name, False, "No hidden cause was found; not all can be."), table
     if not raised:
         return Finding(name, False, f"{said[0]} None is marked in most individuals."), table
-    advice = "If the cause was recorded, add it as a column or pass it as confounds."
+    advice = Prose("If the cause was recorded, add it as a column or pass it as ", CONFOUNDS, ".")
     return Finding(name, True, " ".join(said), advice), table
 
 
@@ -56,9 +59,11 @@ def _check_stimulus_groups(fit: Fit) -> Check:
     table = pd.DataFrame({"individual": individuals, "group": stimulus_groups(fit)})
     if not (message := describe_stimulus_groups(fit)):
         return Finding(name, False, "No groups with different stimuli were found."), table
-    advice = (
+    advice = Prose(
         "Nothing, if they did: the fit allows for it. If all saw the same, their rows are out of "
-        f"step: {time_advice(fit.population)}."
+        "step: ",
+        time_advice(fit.population),
+        ".",
     )
     return Finding(name, True, message, advice), table
 

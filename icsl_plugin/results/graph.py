@@ -308,7 +308,7 @@ class Graph:
         from ..drawing.cards import picture_svg
         from ..drawing.markup import render
 
-        return render(picture_svg(self, among_others=False))
+        return render(picture_svg(self))
 
     def __repr__(self) -> str:
         edges = self.edges()

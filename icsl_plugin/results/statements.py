@@ -17,25 +17,33 @@ from .fit import Fit
 from .hidden import hidden_factors
 from .leftovers import find_leftovers
 from .phrases import among, distortions, periods, span
+from .prose import EDGES, TIME, Prose, Setting, Term
 
 _FEW_ROWS = 20
-_CLEAR = 1e-3  # a p-value that would contradict a bare "none found"
 _NOTABLY_FEWER = 0.9  # effective rows below this share of the rows get an explanation
+_CURVES = Term("curve()", "the report's curves")
+# Each completes "for so many, ...".
+DOUBT_REASONS = {
+    "direction": "either direction fits about as well",
+    "loop": "the link may be part of a loop",
+    "hidden cause": "something unmeasured may act on both ends",
+    "coarse scale": "the scale is too coarse to tell",
+    "conflict": "different kinds of evidence point opposite ways",
+    "shared cause": "the link lies in what the individuals share, which may have one cause",
+}
 
 
 def statements(fit: Fit) -> tuple[str, ...]:
-    topics = (
-        _environment,
-        _rows,
-        _seasons,
-        _cleaning,
-        _edges,
-        _shapes,
-        describe_hidden_factors,
-        _shifts,
-        _warnings,
-    )
-    return (*(sentence for topic in topics for sentence in topic(fit)), *fit.population.notes)
+    return (*on_the_data(fit), *on_the_graphs(fit), *on_faults(fit), *fit.population.notes)
+
+
+def on_the_data(fit: Fit) -> list[str]:
+    """What the rows are like, and what was done to them."""
+    return [*_environment(fit), *_rows(fit), *_seasons(fit), *_cleaning(fit)]
+
+
+def on_the_graphs(fit: Fit) -> list[str]:
+    return [*_edges(fit), *_shapes(fit), *describe_hidden_factors(fit), *_shifts(fit)]
 
 
 def describe_stimulus_groups(fit: Fit) -> str:
@@ -70,10 +78,12 @@ def describe_hidden_factors(fit: Fit) -> Iterator[str]:
 
 def _environment(fit: Fit) -> Iterator[str]:
     if not fit.estimate.in_time_order:
-        yield (
+        yield Prose(
             f"The rows are sorted by {listing(fit.names[fit.estimate.sorted_by], show=str)}, and "
             "show no other order, so they are taken as no time series: no drift, season, memory "
-            "or shared environment was looked for. If they do follow time, give time=."
+            "or shared environment was looked for. If they do follow time, give ",
+            TIME,
+            ".",
         )
     if fit.estimate.in_time_order or fit.population.is_single:
         yield _alignment(fit)
@@ -89,33 +99,40 @@ def _environment(fit: Fit) -> Iterator[str]:
 def _alignment(fit: Fit) -> str:
     if fit.population.is_single:
         return (
-            "One table, taken as one individual. Directions rest on the graph's shape and on "
-            f"non-Gaussian residuals, which {distortions(fit)} can distort."
+            "One table, taken as one individual. Directions rest on patterns within its rows, "
+            f"which {distortions(fit)} can distort."
         )
     estimate = fit.estimate
-    consequence = (
-        f"This method needs one, so its graphs are unreliable here: use method={DEFAULT_METHOD!r}."
-        if METHODS[estimate.method].needs_paired_rows
-        else "Graphs rest on each individual's own rows, non-Gaussianity and shared structure."
-    )
+    consequence = "Directions rest on patterns within each individual's own rows."
+    if METHODS[estimate.method].needs_paired_rows:
+        needed = "This method needs one, so its graphs are unreliable here: use "
+        consequence = Prose(needed, Setting("method", DEFAULT_METHOD), ".")
     if estimate.alignment_p_value is None:
         # The options also say False where the time stamps, and not the user, ruled out pairing.
         declined = fit.options.aligned is False and fit.population.pairable
         if estimate.shifts is not None and not declined:
             return "The individuals are taken as conditions that share their mechanisms."
-        reason = "aligned=False" if declined else "the rows cannot be paired"
+        reason = Setting("aligned", False) if declined else "the rows cannot be paired"
         if not fit.population.pairable:
             reason = "the individuals share too few time stamps"
-        return f"No shared environment was looked for: {reason}. {consequence}"
-    evidence = f"correlation between individuals {estimate.alignment_correlation:.2f}, " + (
-        f"p = {estimate.alignment_p_value:.2g}" if estimate.alignment_p_value else "p < 1e-300"
-    )
+        return Prose("No shared environment was looked for: ", reason, ". ", consequence)
+    correlation = f"correlation {round(estimate.alignment_correlation or 0, 2) + 0.0:.2f}"
     if fit.options.aligned:
-        return f"A shared environment was assumed, as aligned=True asks ({evidence})."
+        return Prose(
+            "A shared environment was assumed, as ",
+            Setting("aligned", True),
+            f" asks: a row is taken as the same moment for everyone ({correlation} between them).",
+        )
     if estimate.aligned:
-        return f"Shared environment found: a row is the same moment for everyone ({evidence})."
-    weak = " that is strong enough to use" if estimate.alignment_p_value < _CLEAR else ""
-    return f"No shared environment found{weak} ({evidence}). {consequence}"
+        return (
+            "Shared environment found: the individuals rise and fall together, row by row, as if "
+            f"exposed to the same events ({correlation}, well beyond chance)."
+        )
+    return Prose(
+        "No shared environment found: the individuals do not rise and fall together, row by row, "
+        f"clearly enough to build on ({correlation}). ",
+        consequence,
+    )
 
 
 def _rows(fit: Fit) -> Iterator[str]:
@@ -148,9 +165,12 @@ def _seasons(fit: Fit) -> Iterator[str]:
         phase = among(fit, ", with each individual's own size and phase")
         yield f"Seasons {source} and taken out{phase}: cycles of {periods(fit, removed)}."
     if kept := [Season(period, 0) for period, count in fit.estimate.seasons if not count]:
-        yield (
+        period = f"{kept[0].period:.5g}"
+        yield Prose(
             f"Left in as a stimulus, such as a task's blocks: a cycle of {periods(fit, kept)}. "
-            f"If it is a season, give seasons={kept[0].period:.5g}."
+            "If it is a season, give ",
+            Setting("seasons", float(period), period),
+            ".",
         )
 
 
@@ -161,18 +181,20 @@ def _cleaning(fit: Fit) -> Iterator[str]:
         counts = np.bincount(kinds, minlength=len(ARTEFACTS))
         found = " and ".join(counted(n, k) for n, k in zip(counts, ARTEFACTS, strict=True) if n)
         whose = among(fit, f", in {counted(len(set(who)), 'individual')}")
-        yield f"Left out: {found}{whose}. See artefacts()."
+        yield Prose(f"Left out: {found}{whose}. See ", Term("artefacts()", "artefacts.csv"), ".")
     if estimate.trend_degrees is not None and (degrees := estimate.trend_degrees).any():
         whose = among(fit, f": {np.count_nonzero(degrees)} of {len(degrees)} individuals,")
-        reason = (
+        reason = Prose(
             " The values drift from the first rows to the last, as with time or with the order in "
             "which samples were measured, and that would link variables falsely. Means are "
-            "unchanged; detrend=False keeps the drift."
+            "unchanged; ",
+            Setting("detrend", False),
+            " keeps the drift.",
         )
-        yield (
+        yield Prose(
             f"Detrended{whose} by a polynomial of degree {span(degrees[degrees > 0])}"
-            f"{'' if fit.population.runs is None else ' in each run'}."
-            f"{'' if fit.options.detrend else reason}"
+            f"{'' if fit.population.runs is None else ' in each run'}.",
+            "" if fit.options.detrend else reason,
         )
     if estimate.steps is not None:
         who, rows = estimate.steps.T
@@ -207,15 +229,27 @@ def _edges(fit: Fit) -> Iterator[str]:
         yield f"Two-way links{overall}: {two_way}."
     if doubtful := int(estimate.undecided.sum()):
         doubts = np.bincount(fit.doubts[estimate.undecided], minlength=len(DOUBTS))
-        reasons = [f"{d} {n}" for d, n in zip(DOUBTS, doubts, strict=True) if d and n]
-        yield (
-            f"The data cannot decide the direction of {doubtful} of the {counts.sum()} edges. "
-            f"By the column 'doubt' of edges(): {', '.join(reasons)}."
+        reasons = [
+            f"for {'each' if n == doubtful > 1 else n}, {DOUBT_REASONS[doubt]}"
+            for doubt, n in zip(DOUBTS, doubts, strict=True)
+            if doubt and n
+        ]
+        yield Prose(
+            f"The data cannot decide the direction of {doubtful} of the {counts.sum()} edges"
+            f"{' within a row' * bool(fit.options.lags)}{overall}: {'; '.join(reasons)}. "
+            "They are marked in ",
+            EDGES,
+            ".",
         )
     if estimate.skew:
-        side = "right" if estimate.skew > 0 else "left"
-        source = "found" if fit.options.skew == "auto" else f"given (skew={fit.options.skew!r})"
-        yield f"Directions rely on the drives' being skewed to the {side}, as {source}."
+        side, way = ("right", "rises") if estimate.skew > 0 else ("left", "falls")
+        given = Prose("given by ", Setting("skew", fit.options.skew))
+        yield Prose(
+            f"Directions rely on each variable's own variation being skewed to the {side}, with "
+            f"rare, large {way}, as ",
+            "found" if fit.options.skew == "auto" else given,
+            ".",
+        )
 
 
 def coarse_numbers(fit: Fit) -> np.ndarray:
@@ -228,7 +262,7 @@ def _shapes(fit: Fit) -> Iterator[str]:
     if categories := fit.population.categories:
         pairs = zip(fit.names, categories, strict=True)
         named = (f"{name} ({listing(labels, 6, str)})" for name, labels in pairs if labels)
-        yield f"Categories: {listing(named, 8, str)}. See curve() for what each level does."
+        yield Prose(f"Categories: {listing(named, 8, str)}. For what each does, see ", _CURVES, ".")
     counts = (fit.looks.shapes == CURVED).sum(axis=0)
     if counts.any():
         curved = (
@@ -239,9 +273,11 @@ def _shapes(fit: Fit) -> Iterator[str]:
                 np.argsort(-counts[counts > 0], kind="stable")
             ]
         )
-        yield (
+        yield Prose(
             f"Curved edges: {listing(curved, 6, str)}. A strength gives only the best straight "
-            "line through each: see curve()."
+            "line through each: see ",
+            _CURVES,
+            ".",
         )
 
 
@@ -256,9 +292,11 @@ def _changes(fit: Fit) -> Iterator[str]:
         whose = among(fit, f"in {counted(len(set(who)), 'individual')}, ")
         edge = f"{fit.names[cause]} → {fit.names[effect]}" + f" at lag {lag}" * bool(lag)
         named.append(f"{edge} ({whose}{_when(fit, who, rows)})")
-    yield (
+    yield Prose(
         f"Strengths that change within the recording: {listing(named, 4, str)}. The graphs hold "
-        "the last strength of each. See changes()."
+        "the last strength of each. See ",
+        Term("changes()", "changes.csv"),
+        ".",
     )
 
 
@@ -289,43 +327,48 @@ def _shifts(fit: Fit) -> Iterator[str]:
         yield f"Shifts: none; every {other}mechanism is the same in all individuals."
         return
     kinds = [f"{k} {n}" for k, n in zip(SHIFTS, shifts.sum(axis=(0, 1)), strict=True) if n]
-    yield (
+    yield Prose(
         f"Shifts: the mechanisms of {listing(fit.names[shifted.any(axis=0)], show=str)} differ, in "
         f"{shifted.any(axis=1).sum()} of {len(shifted)} individuals ({', '.join(kinds)}). "
-        "See shifts()."
+        "See ",
+        Term("shifts()", "shifts.csv"),
+        ".",
     )
 
 
-def _warnings(fit: Fit) -> Iterator[str]:
+def on_faults(fit: Fit) -> Iterator[str]:
+    """What spoils the graphs, with the setting that mends it."""
     if fit.estimate.converged is False:
         yield "The fit stopped at its limit of steps before it converged: better graphs may exist."
     left = find_leftovers(fit)
-    if len(left.artefacts):
-        yield (
-            f"Artefacts were left in {counted(len(left.artefacts), 'row')}, which adds false "
-            f"edges: try {artefact_setting(fit)}."
-        )
+    if count := len(left.artefacts):
+        fault = f"Artefacts were left in {counted(count, 'row')}, which adds false edges"
+        yield _try(fault, artefact_setting(fit))
     if left.trend_degrees.any():
-        yield "The series drift, which adds false edges: try detrend=True."
+        yield _try("The series drift, which adds false edges", Setting("detrend", True))
     if left.seasons:
-        yield (
-            f"A cycle of {periods(fit, left.seasons)} was left in, which adds false edges: try "
-            f"{season_setting(fit, left.seasons)}."
-        )
+        fault = f"A cycle of {periods(fit, left.seasons)} was left in, which adds false edges"
+        yield _try(fault, season_setting(fit, left.seasons))
     if left.lags > fit.options.lags:
-        yield f"A lag would explain how each row depends on earlier ones: try lags={left.lags}."
+        fault = "A lag would explain how each row depends on earlier ones"
+        yield _try(fault, Setting("lags", int(left.lags)))
     if left.lags < fit.options.lags:
-        yield "The series are smooth or filtered, so lags distort the same-row edges: try lags=0."
+        fault = "The series are smooth or filtered, so lags distort the same-row edges"
+        yield _try(fault, Setting("lags", 0))
 
 
-def season_setting(fit: Fit, left: tuple[Season, ...]) -> str:
+def _try(fault: str, remedy: Setting) -> Prose:
+    return Prose(f"{fault}: try ", remedy, ".")
+
+
+def season_setting(fit: Fit, left: tuple[Season, ...]) -> Setting:
     """The setting under which this fit's method takes these cycles out as well."""
     if METHODS[fit.options.method].cleans:
-        return "seasons='auto'"
-    seasons = sorted([*left, *as_seasons(fit.estimate.seasons)])
-    return f"seasons=[{', '.join(f'{season.period:.5g}' for season in seasons)}]"
+        return Setting("seasons", "auto")
+    written = [f"{each.period:.5g}" for each in sorted([*left, *as_seasons(fit.estimate.seasons)])]
+    return Setting("seasons", list(map(float, written)), f"[{', '.join(written)}]")
 
 
-def artefact_setting(fit: Fit) -> str:
+def artefact_setting(fit: Fit) -> Setting:
     """The setting under which this fit's method leaves artefacts out."""
-    return f"artefacts={'auto' if METHODS[fit.options.method].cleans else 'drop'!r}"
+    return Setting("artefacts", "auto" if METHODS[fit.options.method].cleans else "drop")

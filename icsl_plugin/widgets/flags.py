@@ -2,39 +2,14 @@
 
 from __future__ import annotations
 
-import re
 import shlex
-from ast import literal_eval
 from typing import TYPE_CHECKING, Any
 
 from ..drawing.markup import tag
+from ..results.prose import Part, Setting, Term, parts_of
 
 if TYPE_CHECKING:  # the command starts without pandas
     from ..data.knowledge import Knowledge
-
-_SETTINGS = (
-    "method|aligned|lags|missing|sparsity|artefacts|detrend|constant|skew|feedback|runs|confounds"
-    "|interventions|time|individual|transpose|tiers_at_all_lags|seasons|na_values"
-    "|categorical|curves|regimes"
-)
-_VALUE = r"""\.\.\.|True|False|\d+(?:\.\d+)?|'[^']*'|"[^"]*"|\{[^}]*\}|\[[^]]*\]|\([^)]*\)"""
-_KEYWORD = re.compile(rf"`*\b({_SETTINGS})=({_VALUE})?`*")
-_CALLS = {
-    "consensus().edges()": "consensus.csv",
-    "bootstrap()": "--bootstrap 100",
-    "edges()": "edges.csv",
-    "diagnose()": "Diagnostics",
-    "subgroups()": "Population",
-    "shifts()": "Shifted mechanisms",
-    "changes()": "changes.csv",
-    "artefacts()": "Rows left out",
-    "curve()": "Curves and categories",
-    "summary()": "the summary",
-    "prior_knowledge": "--require, --forbid or --tier",
-    "noise_variances_": "the noise variances",
-}
-_FOR_PYTHON_ONLY = re.compile(r" to fit\(\)|(table\.T|X\.transpose\([^)]*\)) or, for files, ")
-_BARE_SPARSITY = re.compile(r"\b([Ll]ower|[Rr]aise|[Hh]igher|[Ll]arger) sparsity\b")
 
 
 def flag(name: str, value: Any) -> str:
@@ -64,22 +39,20 @@ def knowledge_flags(knowledge: Knowledge) -> list[str]:
     return [flag(name, value) for name, values in rules.items() for value in values if value]
 
 
+def in_flags(text: str) -> str:
+    """A finding or a statement, with the command's options and files."""
+    return "".join(map(_spelled, parts_of(text)))
+
+
 def with_flags(text: str) -> list[Any]:
     """`in_flags` as HTML, in which no line breaks inside an option."""
-    parts = re.split(r"(--[a-z][a-z-]*)", in_flags(text))
-    return [tag("code", part) if k % 2 else part for k, part in enumerate(parts)]
+    return [
+        tag("code", flag(part.name, part.value)) if isinstance(part, Setting) else _spelled(part)
+        for part in parts_of(text)
+    ]
 
 
-def in_flags(text: str) -> str:
-    """Turn the library's advice into options, and its calls into the report's files and parts."""
-
-    def option(match: re.Match[str]) -> str:
-        try:
-            return flag(match[1], literal_eval(match[2] or "None"))
-        except (ValueError, SyntaxError):  # a pattern such as {condition: [targets]}
-            return flag(match[1], None)
-
-    text = _FOR_PYTHON_ONLY.sub("", text)
-    for call, words in _CALLS.items():
-        text = re.sub(rf"(model\.|\b){re.escape(call)}", words, text)
-    return _BARE_SPARSITY.sub(r"\1 --sparsity", _KEYWORD.sub(option, text))
+def _spelled(part: Part) -> str:
+    if isinstance(part, Setting):
+        return flag(part.name, part.value)
+    return part.command if isinstance(part, Term) else part

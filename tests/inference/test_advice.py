@@ -1,5 +1,7 @@
 """Each piece of advice in summary() and diagnose() is followed, and the graphs get better."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,6 +9,7 @@ import pytest
 from icsl_plugin import ICSL, Knowledge
 from icsl_plugin.benchmark.simulated_bold import simulate_bold
 from icsl_plugin.datasets import make_population
+from icsl_plugin.inference.diagnostics import diagnose
 
 pytestmark = pytest.mark.filterwarnings("ignore::icsl_plugin.errors.ICSLWarning")
 
@@ -169,6 +172,29 @@ def test_prior_knowledge_where_directions_are_open(check, knobs):
     before = ICSL().fit(data)
     assert "prior_knowledge" in advice(before, check)
     assert_better(before, ICSL(prior_knowledge=order_of(truth[0])).fit(data), truth)
+
+
+@pytest.mark.parametrize("check", ["coarse_scale", "gaussianity"])
+@pytest.mark.parametrize("marked", [0, 2, 10**6])
+def test_advice_on_directions_goes_by_the_marks(check, marked):
+    data, _ = draw(environment="gaussian", aligned=False, n_individuals=3, n_samples=100)
+    fit = ICSL().fit(np.round(data) if check == "coarse_scale" else data)._fitted
+    edges = np.flatnonzero(fit.estimate.adjacency)
+    doubts = np.zeros_like(fit.doubts)
+    doubts.flat[edges[:marked]] = 1
+    fit = replace(fit, estimate=replace(fit.estimate, doubts=doubts, undecided=doubts > 0))
+    said = next(each.advice for each in diagnose(fit).findings if each.check == check)
+    assert ("without a direction" in said) == bool(marked)
+    assert (f"{doubts.sum()} are marked" in said) == bool(marked)
+    assert ("evidence decides" in said) == (marked < len(edges))
+
+
+def test_a_finding_carries_the_settings_that_mend_it():
+    data = draw()[0] + np.linspace(-2, 2, 200)[:, None]
+    model = ICSL(detrend=False).fit(data)
+    drift = next(each for each in model.diagnose().findings if each.check == "drift")
+    assert drift.settings == {"detrend": True}
+    assert not advice(model.set_params(**drift.settings).fit(data), "drift")
 
 
 def test_logarithms_where_effects_multiply():

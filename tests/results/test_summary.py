@@ -10,6 +10,7 @@ from icsl_plugin import ICSL
 from icsl_plugin.core.types import DOUBTS
 from icsl_plugin.datasets import make_population
 from icsl_plugin.inference.diagnostics import diagnose
+from icsl_plugin.results.statements import DOUBT_REASONS
 from icsl_plugin.results.summary import summarise
 
 
@@ -58,7 +59,7 @@ def test_doubts_are_counted_and_their_pairs_named(fit, doubt, check):
     doubts = np.zeros_like(fit.doubts)
     doubts[:, effect, cause] = DOUBTS.index(doubt)
     doubted = having(fit, doubts=doubts, undecided=doubts > 0)
-    assert f"edges(): {doubt} 6." in summarise(doubted)
+    assert f"for each, {DOUBT_REASONS[doubt]}." in summarise(doubted)
     assert f"direction undecided ({doubt})" in summarise(doubted)
     pair = " & ".join(sorted(fit.names[[effect, cause]]))
     assert f"{pair} (in 6)" in raised(doubted)[check].message
