@@ -10,45 +10,59 @@ import numpy as np
 import pandas as pd
 
 from .chart_svg import chart_svg
-from .graph_svg import standalone_svg
-from .labels import signed
+from .graph_svg import graph_svg, legend_html, standalone_svg
+from .labels import arrow, short_names, signed
+from .layout import NARROW
 from .markup import render, scrolling, stylesheet, tag
 from .matrix import is_large, matrix_chart
 from .scene import compose, layout_for
-from .sources import Drawable
+from .sources import Drawable, unit_free_strengths
 
 _EDGES_SHOWN = 20
 _ROWS_SHOWN = 200
+_UNBROKEN_CELL = 12  # characters
 # The last two keep MathJax from typesetting a name with dollar signs.
 ROOT_CLASSES = "icsl tex2jax_ignore mathjax_ignore"
 
 
-def picture_svg(
-    graph: Drawable, networks: pd.Series | None = None, among_others: bool = True
-) -> Element:
-    """Arrows with their legend or, for a large graph, a matrix."""
+def picture_svg(graph: Drawable) -> Element:
+    """For a graph that stands alone: arrows with their legend or, if it is large, a matrix."""
     if is_large(graph.feature_names_in_):
-        return chart_svg(matrix_chart(graph, f"Graph of {graph.name}", networks))
+        return _matrix(graph, None)
     # Where nothing stands beside the picture, the shared places need not be kept at any price.
-    own = not (among_others or layout_for(graph).suits(graph.adjacency_matrix_ != 0))
+    own = not layout_for(graph).suits(graph.adjacency_matrix_ != 0)
     return standalone_svg(compose(graph, layout_for(graph, own=own)))
+
+
+def pictures_html(
+    graphs: Sequence[Drawable], networks: pd.Series | None = None
+) -> tuple[list[Element], Element | None]:
+    """A model's graphs for a page of any width, and one legend for them all."""
+    if is_large(graphs[0].feature_names_in_):
+        return [scrolling(_matrix(graph, networks)) for graph in graphs], None
+    scenes = [compose(graph, layout_for(graph, width=NARROW)) for graph in graphs]
+    pens = {meaning: pen for scene in scenes for meaning, pen in scene.legend.items()}
+    return [scrolling(graph_svg(scene)) for scene in scenes], legend_html(pens, "width: strength")
+
+
+def _matrix(graph: Drawable, networks: pd.Series | None) -> Element:
+    return chart_svg(matrix_chart(graph, f"Graph of {graph.name}", networks))
+
+
+def card_html(title: str, *content: Any) -> str:
+    """A notebook cell's output."""
+    card = tag("div", tag("h3", title), content, cls=f"{ROOT_CLASSES} icsl-card")
+    return f"<style>{stylesheet()}</style>{render(card)}"
 
 
 def summary_html(
     title: str, statements: Sequence[str], consensus: pd.DataFrame, graph: Drawable | None = None
 ) -> str:
     # An untrusted notebook strips the SVG's tags but keeps their text, which size 0 hides.
-    picture = graph and tag("div", scrolling(picture_svg(graph)), style="font-size: 0")
+    picture = graph and tag("div", pictures_html([graph]), style="font-size: 0")
     heading = "Consensus" if "frequency" in consensus else "Edges"
-    edges = tag("div", tag("h4", heading), edge_table(consensus, _EDGES_SHOWN))
-    card = tag(
-        "div",
-        tag("h3", title),
-        bullet_list(statements),
-        tag("div", picture, edges, cls="icsl-columns"),
-        cls=f"{ROOT_CLASSES} icsl-card",
-    )
-    return f"<style>{stylesheet()}</style>{render(card)}"
+    edges = tag("div", tag("h4", heading), edge_table(ranked(consensus), _EDGES_SHOWN))
+    return card_html(title, bullet_list(statements), tag("div", picture, edges, cls="icsl-columns"))
 
 
 def bullet_list(statements: Iterable[Any]) -> Element:
@@ -60,9 +74,10 @@ def note(text: Any) -> Element:
 
 
 def edge_rows(graph: Any) -> pd.DataFrame:
-    """``Graph.edges()``, with the lag, which edges were required, and the vote on each pair."""
+    """``Graph.edges()``, with the lag, the size that is drawn, and what else pictures know."""
     causes, effects = np.nonzero(graph.adjacency_matrix_.T)
     extras = {
+        "standardised": unit_free_strengths(graph),
         "pair_frequency": graph._pair_frequency,
         "required": graph._required,
         "signless": graph._signless,
@@ -74,6 +89,12 @@ def edge_rows(graph: Any) -> pd.DataFrame:
     return edges if graph._levels is not None else edges.drop(columns="level")
 
 
+def ranked(edges: pd.DataFrame, commonest_first: bool = True) -> pd.DataFrame:
+    """Strongest first by the standardised size, which is what pictures draw."""
+    keys = [key for key in ["frequency"] * commonest_first + ["standardised"] if key in edges]
+    return edges.sort_values(keys, key=abs, ascending=False, kind="stable")
+
+
 def edge_table(edges: pd.DataFrame, most: int, names: Sequence[str] = ()) -> Element:
     """The rows of ``Graph.edges()``. With the variables' `names`, each row can be clicked.
 
@@ -82,16 +103,16 @@ def edge_table(edges: pd.DataFrame, most: int, names: Sequence[str] = ()) -> Ele
     if edges.empty:
         return note("No edges.")
     column = {name: k for k, name in enumerate(names)}
-    voted = "frequency" in edges
-    edges = edges.sort_values("strength", key=abs, ascending=False)
-    if "signless" in edges:  # their strengths would put them last
-        edges = edges.sort_values("signless", ascending=False, kind="stable")
-    edges = edges.sort_values("frequency", ascending=False, kind="stable") if voted else edges
+    voted, short = "frequency" in edges, short_names(names, 20)
     rows = [
         tag(
             "tr",
-            tag("td", edge_name(edge.cause, edge.effect), _origin_and_doubt(edge)),
-            tag("td", _strength(edge), cls="icsl-number"),
+            tag(
+                "td",
+                edge_name(*(short.get(end, end) for end in (edge.cause, edge.effect))),
+                _origin_and_doubt(edge),
+            ),
+            tag("td", _strength(edge), _size(edge), cls="icsl-number"),
             tag(
                 "td",
                 _votes(edge) if voted else signed(edge.std_error)[1:] * _has_sign(edge),
@@ -99,6 +120,7 @@ def edge_table(edges: pd.DataFrame, most: int, names: Sequence[str] = ()) -> Ele
             ),
             tag("td", f"{edge.draws:.0%}", cls="icsl-number") if "draws" in edges else None,
             data_edge=f"{column[edge.cause]},{column[edge.effect]}" if column else None,
+            title=arrow(edge.cause, edge.effect) if column else None,
         )
         for edge in edges.head(most).itertuples()
     ]
@@ -126,11 +148,7 @@ def frame_table(
     kinds = ["icsl-number" if dtype.kind in "iuf" else None for dtype in shown.dtypes]
     head = [tag("th", str(name), cls=kind) for name, kind in zip(shown, kinds, strict=True)]
     rows = [
-        tag(
-            "tr",
-            (tag("td", _cell(x), cls=kind) for x, kind in zip(row, kinds, strict=True)),
-            **(targets[k] if targets else {}),
-        )
+        tag("tr", map(_table_cell, row, kinds), **(targets[k] if targets else {}))
         for k, row in enumerate(shown.itertuples(index=False, name=None))
     ]
     return tag(
@@ -144,6 +162,10 @@ def frame_table(
 def diagnosis_html(diagnosis: Any, reword: Callable[[str], Any] = str) -> Element:
     """The findings of ``diagnose()``, those that need attention first."""
     tables = diagnosis.tables
+
+    def numbers(table: pd.DataFrame) -> Element | None:
+        return tag("details", tag("summary", "Numbers"), frame_table(table)) if len(table) else None
+
     findings = [
         tag(
             "div",
@@ -152,8 +174,10 @@ def diagnosis_html(diagnosis: Any, reword: Callable[[str], Any] = str) -> Elemen
                 "div",
                 tag("h4", _heading(finding.check)),
                 tag("p", reword(finding.message)),
-                note(reword(finding.advice)) if finding.raised else None,
-                tag("details", tag("summary", "Numbers"), frame_table(tables[finding.check])),
+                tag("p", tag("i", "What to do: "), reword(finding.advice))
+                if finding.raised
+                else None,
+                numbers(tables[finding.check]),
             ),
             cls="icsl-finding icsl-raised" if finding.raised else "icsl-finding",
         )
@@ -188,6 +212,13 @@ def _strength(edge: Any) -> str:
     return signed(edge.strength) if _has_sign(edge) else edge.shape
 
 
+def _size(edge: Any) -> Element | None:
+    if not hasattr(edge, "standardised"):
+        return None
+    size = f"{edge.standardised:+.2f}" if _has_sign(edge) else f"{abs(edge.standardised):.2f}"
+    return tag("div", f"{size} standardised", cls="icsl-origin")
+
+
 def _votes(edge: Any) -> list[Element | None]:
     if getattr(edge, "required", False):
         return [tag("span", "imposed on all")]
@@ -197,6 +228,12 @@ def _votes(edge: Any) -> list[Element | None]:
         tag("span", f"{edge.frequency:.0%}", cls="icsl-percent"),
         tag("div", f"{pair:.0%} either way", cls="icsl-origin") if pair > edge.frequency else None,
     ]
+
+
+def _table_cell(value: Any, kind: str | None) -> Element:
+    """Long text may break anywhere, so that it pushes no number out of sight."""
+    text = _cell(value)
+    return tag("td", text, cls=kind or ("icsl-name" if len(text) > _UNBROKEN_CELL else None))
 
 
 def _cell(value: Any) -> str:

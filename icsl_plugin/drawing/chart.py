@@ -179,5 +179,5 @@ def grouped(labels: Sequence[object] | pd.Series) -> tuple[np.ndarray, list[Grou
     codes, names = pd.factorize(pd.Series(labels), sort=True)
     sizes = np.bincount(codes)
     firsts = np.cumsum(sizes) - sizes
-    groups = list(zip(distinct(names, 10), firsts.tolist(), sizes.tolist(), strict=True))
+    groups = list(zip(distinct(names, 12), firsts.tolist(), sizes.tolist(), strict=True))
     return np.argsort(codes, kind="stable"), groups if len(groups) > 1 else []

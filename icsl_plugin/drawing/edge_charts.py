@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -77,7 +79,7 @@ def intervals_chart(
     measure = "slope of the best line" if strengths.has_curve(cause, effect) else "strength"
     return Chart(
         "intervals",
-        _edge_title(strengths, cause, effect),
+        strengths.title(cause, effect),
         Axis.around(extent, _WIDTH - 30 * named - 30 * bool(shares), measure),
         Axis.of(slots, step, "" if named else f"{len(rows):,} individuals, sorted", shares),
         marks,
@@ -137,34 +139,45 @@ def residuals_chart(
 def titled_curve_chart(strengths: Strengths, cause: int, effect: int, scale: float) -> Chart:
     """The curve of those who have the edge, for a picture that stands alone."""
     chart = curve_chart(strengths, cause, effect, scale=scale)
-    title = ", ".join(filter(None, [_edge_title(strengths, cause, effect), chart.title]))
+    title = ", ".join(filter(None, [strengths.title(cause, effect), chart.title]))
     return replace(chart, title=title)
 
 
-def score_chart(strengths: pd.Series, scores: pd.Series, highlighted: int | None = None) -> Chart:
-    """Everyone's strength against a number or a label. Both are indexed by individual."""
+def score_chart(
+    strengths: pd.Series, scores: pd.Series, test: Mapping[str, Any], highlighted: int | None = None
+) -> Chart:
+    """Everyone's strength against a number or a label. Both are indexed by individual.
+
+    `test` is the edge's row of ``associate()``, if there is one. The lines have its slope, or its
+    difference between one group and the rest, and pass through the mean of the points.
+    """
     known = np.flatnonzero(strengths.notna().to_numpy() & scores.notna().to_numpy())
-    y, given = strengths.to_numpy(float)[known], scores.iloc[known]
-    name = shorten("score" if scores.name is None else scores.name, 20)
-    if scores.dtype.kind in "iuf":
-        x = given.to_numpy(float)
-        across, ends = Axis.around(x, _WIDTH, name), np.array([x.min(), x.max()])
-        lines = [np.column_stack([ends, np.polyval(np.polyfit(x, y, 1), ends)])] if x.std() else []
-    else:
-        codes, labels = pd.factorize(given, sort=True)
-        x = codes + np.linspace(-0.2, 0.2, len(codes))  # apart, so that equal strengths show
-        names: dict[float, str] = dict(enumerate(distinct(labels, 18 / len(labels))))
-        across = replace(Axis(-0.5, len(labels) - 0.5, _WIDTH, name), ticks=names)
-        lines = [np.array([[k - 0.3, 1], [k + 0.3, 1]]) * [1, y[codes == k].mean()] for k in names]
+    values, given = strengths.to_numpy(float)[known], scores.iloc[known]
+    name, slope = (
+        shorten("score" if scores.name is None else scores.name, 20),
+        test.get("slope", np.nan),
+    )
     slots = [
         Slot("", f"{who}: {signed(value)}, {name} {score}", {"individual": i}, i == highlighted)
-        for i, (who, score), value in zip(known.tolist(), given.items(), y, strict=True)
+        for i, (who, score), value in zip(known.tolist(), given.items(), values, strict=True)
     ]
-    marks = Dots(x, y, palette.POSITIVE, opacity=0.7, slots=slots), Lines(lines, palette.MUTED, 2)
-    up = Axis.around(y, _HEIGHT, "strength", upward=True)
+    if scores.dtype.kind in "iuf":
+        x, y = given.to_numpy(float), values
+        ends = np.array([x.min(), x.max()])
+        fitted = values.mean() + slope * (ends - x.mean())
+        lines = [np.column_stack([ends, fitted])]
+        across = Axis.around(x, _WIDTH, name)
+        up = Axis.around(np.r_[y, fitted[~np.isnan(fitted)]], _HEIGHT, "strength", upward=True)
+    else:
+        # A row for each group, which leaves room for its name.
+        codes, labels = pd.factorize(given, sort=True)
+        x, y = values, codes + np.linspace(-0.2, 0.2, len(codes))  # apart, so that ties show
+        is_tested = np.asarray(labels == test.get("group", True), dtype=float)
+        fitted = values.mean() + slope * (is_tested - is_tested[codes].mean())
+        lines = [np.array([[at, k - 0.35], [at, k + 0.35]]) for k, at in enumerate(fitted)]
+        rows = [Slot(*names) for names in zip(distinct(labels, 10), map(str, labels), strict=True)]
+        across = Axis.around(np.r_[x, fitted[~np.isnan(fitted)]], _WIDTH - 60, "strength")
+        up = Axis.of(rows, float(np.clip(_HEIGHT / len(rows), 14, 44)))
+    points = Dots(x, y, palette.POSITIVE, opacity=0.7, slots=slots)
+    marks = points, Lines([] if np.isnan(slope) else lines, palette.MUTED, 2)
     return Chart("score", f"Strength against {name}", across, up, marks)
-
-
-def _edge_title(strengths: Strengths, cause: int, effect: int) -> str:
-    names = distinct(strengths.fit.names, 16)
-    return f"{names[cause]} → {names[effect]}" + f", lag {strengths.lag}" * bool(strengths.lag)

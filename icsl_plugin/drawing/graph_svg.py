@@ -13,6 +13,7 @@ from .markup import FONT_SIZE, flow, points_text, svg, tag
 from .routing import Route, corner_radius
 from .scene import Arrow, Pen, Scene, Shape, arrow_shapes
 
+_SMALLEST_NAME = 7  # pixels; a graph misleads if a variable is out of sight, so it shrinks further
 _SAMPLE_LENGTH = 34
 _SAMPLE = Route(np.array([[1, 7], [_SAMPLE_LENGTH + 1, 7]]))
 
@@ -21,7 +22,9 @@ def graph_svg(scene: Scene, selected: tuple[int, ...] = ()) -> Element:
     """The graph alone. `selected` is a node, or an edge as (cause, effect)."""
     width, height = scene.layout.extent
     label, parts = f"Graph of {scene.title}", _graph(scene, selected)
-    return svg(width, height, label, parts, cls="icsl-graph", font=NODE_FONT_SIZE)
+    return svg(
+        width, height, label, parts, cls="icsl-graph", font=NODE_FONT_SIZE, smallest=_SMALLEST_NAME
+    )
 
 
 def standalone_svg(scene: Scene) -> Element:

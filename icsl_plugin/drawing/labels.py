@@ -4,13 +4,18 @@ from __future__ import annotations
 
 import re
 import unicodedata
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable
-from itertools import accumulate
+from itertools import accumulate, chain, compress
 from os.path import commonprefix
+from typing import Any
 
 _CONTROL_CHARACTERS = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 _BREAK_AFTER = " _-./:"
+_WORD = re.compile(r"[^ _\-./:]+[ _\-./:]*|[ _\-./:]+")
+_NEARLY_ALL = 0.75  # an atlas names most regions by one pattern, and a few deep ones by another
+_LONG = 11  # ems; a closed menu or a narrow column shows no more
+_FEWEST_LETTERS = 3
 
 
 def printable(name: object) -> str:
@@ -34,9 +39,14 @@ def shorten(name: object, limit: float) -> str:
 
 
 def distinct(names: Iterable[object], limit: float) -> list[str]:
-    """Shorten names so that no two look alike. Those that would, keep where they differ."""
+    """Shorten names so that no two look alike.
+
+    The words that they share go first, and then the ends of long words. Names that would still
+    look alike keep where they differ.
+    """
     texts = list(map(_one_line, names))
-    labels = [shorten(text, limit) for text in texts]
+    texts = _without_shared_words(texts, [text_width(text) > min(limit, _LONG) for text in texts])
+    labels = [_abbreviated(text, limit) for text in texts]
     for _ in range(3):  # names may differ in several places, of which each round finds one
         for twins in _twins(labels):
             start = len(commonprefix([texts[k] for k in twins]))
@@ -49,13 +59,21 @@ def distinct(names: Iterable[object], limit: float) -> list[str]:
     return labels
 
 
+def short_names(names: Iterable[Any], limit: float) -> dict[Any, str]:
+    """`distinct`, to look names up in."""
+    names = list(names)
+    return dict(zip(names, distinct(names, limit), strict=True))
+
+
 def distinct_lines(names: Iterable[object], limit: float, max_lines: int) -> list[list[str]]:
     """As `wrap` for each name, except that no two look alike."""
-    names = list(names)
-    labels = [wrap(name, limit, max_lines) for name in names]
+    texts = list(map(_one_line, names))
+    is_cut = ["…" in wrap(text, limit, max_lines)[-1] for text in texts]
+    texts = _without_shared_words(texts, is_cut)
+    labels = [wrap(text, limit, max_lines) for text in texts]
     if alike := [k for twins in _twins(map("".join, labels)) for k in twins]:
         # A break between words leaves every line but the last at least a third full.
-        for k, text in zip(alike, distinct([names[k] for k in alike], 1.3 * limit), strict=True):
+        for k, text in zip(alike, distinct([texts[k] for k in alike], 1.3 * limit), strict=True):
             labels[k] = wrap(text, limit, max_lines)
     return labels
 
@@ -72,10 +90,51 @@ def wrap(name: object, limit: float, max_lines: int) -> list[str]:
     return [*lines, shorten(rest, limit)]
 
 
+def arrow(cause: object, effect: object, lag: int = 0) -> str:
+    return f"{cause} → {effect}" + f", lag {lag}" * bool(lag)
+
+
 def signed(value: float) -> str:
     if 100 <= abs(value) < 1e5:
         return f"{value:+.0f}"
     return f"{value:+.2f}" if 0.1 <= abs(value) < 100 else f"{value:+.2g}"
+
+
+def _without_shared_words(texts: list[str], too_long: list[bool]) -> list[str]:
+    """If some names are too long, leave out the words that nearly all of those have."""
+    split = [_WORD.findall(text) for text in texts]
+    stems = [{word.rstrip(_BREAK_AFTER) for word in words} for words in split]
+    in_all, in_long = Counter(chain(*stems)), Counter(chain(*compress(stems, too_long)))
+    shared = {
+        stem
+        for stem, count in in_long.items()
+        if count >= _NEARLY_ALL * sum(too_long) and 2 * in_all[stem] > len(texts) > 1
+    }
+    # A beginning that every name has needs no ellipsis.
+    is_uniform = all(in_all[stem] == len(texts) for stem in shared)
+    return [_without(words, shared, is_uniform) for words in split]
+
+
+def _without(words: list[str], shared: set[str], silent_start: bool) -> str:
+    stems = [word.rstrip(_BREAK_AFTER) for word in words]
+    kept = [stem not in shared for stem in stems]
+    if not any(kept):
+        return "".join(words)
+    first = kept.index(True)
+    if first and stems[first].isdecimal():  # a number needs the word before it, as in "sub-07"
+        first -= 1
+        kept[first] = True
+    parts = [word if keep else "…" for word, keep in zip(words, kept, strict=True)]
+    return re.sub(" ?…+", "…", "".join(parts[first * silent_start :]))
+
+
+def _abbreviated(text: str, limit: float) -> str:
+    """Cut the longest words first, each at its end."""
+    for letters in range(int(2 * limit), _FEWEST_LETTERS - 1, -1):
+        if text_width(text) <= limit:
+            break
+        text = re.sub(rf"([A-Za-z]{{{letters}}})(?:[A-Za-z]{{2,}}\.?|[A-Za-z]\.)", r"\1.", text)
+    return shorten(text, limit)
 
 
 def _twins(labels: Iterable[str]) -> list[list[int]]:

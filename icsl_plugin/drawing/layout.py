@@ -16,6 +16,7 @@ from .routing import Router
 
 NODE_FONT_SIZE = 13
 LINE_HEIGHT = 15
+WIDTH, NARROW = 620, 400  # pixels to aim for; the second can be read on a phone
 _MARGIN = np.array([44, 24])  # room for edges that curve around the outermost nodes
 _NODE_GAP = 28
 _LAYOUT_EDGES = 150  # past this many, Graphviz gets only the edges that decide the layers
@@ -44,7 +45,7 @@ class Layout:
         return bool(self.frequency.any() and downward.any() and downward.mean() >= 0.75)
 
 
-def arrange(names: Iterable[object], frequency: np.ndarray, width: float = 620) -> Layout:
+def arrange(names: Iterable[object], frequency: np.ndarray, width: float = WIDTH) -> Layout:
     """Place the variables so that the most frequent edges, [effect, cause], point down."""
     return _arrange(tuple(map(str, names)), np.asarray(frequency, dtype=float).tobytes(), width)
 

@@ -29,7 +29,13 @@ def tag(name: str, *children: Any, **attributes: Any) -> Element:
 
 
 def svg(
-    width: float, height: float, label: str, *children: Any, cls: str = "", font: int = FONT_SIZE
+    width: float,
+    height: float,
+    label: str,
+    *children: Any,
+    cls: str = "",
+    font: int = FONT_SIZE,
+    smallest: int = _SMALLEST_TEXT,
 ) -> Element:
     return tag(
         "svg",
@@ -40,7 +46,7 @@ def svg(
         height=round(height),
         font_family=FONT_FAMILY,
         font_size=font,
-        style=f"--least: {np.ceil(round(width) * _SMALLEST_TEXT / font) + 1:.0f}px",
+        style=f"--least: {np.ceil(round(width) * smallest / font) + 1:.0f}px",
         role="img",
         aria_label=label,
         cls=f"icsl-picture {cls}".strip(),
@@ -48,8 +54,11 @@ def svg(
 
 
 def scrolling(picture: Element) -> Element:
-    """A picture that shrinks with its page only as long as its text can be read."""
-    return tag("div", picture, cls="icsl-pan")
+    """A picture that shrinks with its page only as long as its text can be read.
+
+    Below that width, which its style holds, it scrolls, and the stylesheet says so.
+    """
+    return tag("div", picture, cls="icsl-pan", style=picture.get("style"))
 
 
 def flow(items: list[tuple[Any, float]], width: float, top: float) -> tuple[list[Element], float]:

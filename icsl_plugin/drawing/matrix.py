@@ -25,6 +25,8 @@ _DOUBT_COLOURS = (
     palette.MATCHING,
     palette.REVERSED,
     palette.MUTED,
+    palette.NEGATIVE,
+    palette.SIGNLESS,
 )
 
 
@@ -75,7 +77,7 @@ def matrix_chart(
         shades = Shades.by_name({verdict: VERDICT_PENS[verdict].colour for verdict in masks})
     elif colour == "doubt":
         values = present * (1 + doubts)
-        shades = Shades.by_name(dict(zip(("decided", *DOUBTS[1:]), _DOUBT_COLOURS, strict=True)))
+        shades = Shades.by_name(dict(zip(("decided", *DOUBTS[1:]), _DOUBT_COLOURS, strict=False)))
     elif colour == "level":
         values = present * (1 if graph._levels is None else 1 + graph._levels)
         shades = Shades.by_name(dict(zip(LEVELS, _LEVEL_COLOURS, strict=True)))

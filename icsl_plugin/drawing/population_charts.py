@@ -12,7 +12,7 @@ from ..core.types import SHIFTS
 from ..errors import ICSLError
 from . import palette
 from .chart import Axis, Cells, Chart, Dots, Lines, Shades, Slot, grouped, strength_cells
-from .labels import distinct, signed
+from .labels import distinct, shorten, signed
 from .sources import Fitted
 from .strengths import Strengths
 
@@ -125,17 +125,19 @@ def shifts_chart(fit: Fitted, shifts: np.ndarray) -> Chart:
     if targets.any():
         shades = Shades.by_name({"acted on": palette.HIGHLIGHT}, 0.35)
         marks.append(Cells(targets[:, shown] * 1.0, shades, lambda *_: "acted on"))
-    colours = palette.POSITIVE, palette.NEGATIVE, palette.MATCHING
-    for k, (part, marker, colour) in enumerate(zip(SHIFTS, "os^", colours, strict=True)):
-        y, x = np.nonzero(shifts[:, shown, k])
-        marks.append(Dots(x + 0.28 * (k - 1), y, colour, 3.4, marker, label=part))
+    parts = dict(zip(SHIFTS, np.moveaxis(shifts, 2, 0), strict=True))
     if fit.estimate.activities is not None and fit.estimate.activities.any():
-        y, x = np.nonzero(fit.estimate.activities[:, shown])
-        marks.append(Dots(x + 0.0, y - 0.3, palette.REVERSED, 3.4, "<", label="activity"))
+        parts["activity"] = fit.estimate.activities
+    colours = palette.POSITIVE, palette.NEGATIVE, palette.MATCHING, palette.REVERSED
+    # Each part has a place of its own within a cell.
+    for k, (part, marker, colour) in enumerate(zip(parts, "os^<", colours, strict=False)):
+        y, x = np.nonzero(parts[part][:, shown])
+        place = (k + 0.5) / len(parts) - 0.5
+        marks.append(Dots(x + 0.88 * place, y, colour, 3.2, marker, label=part))
     return Chart(
         "shifts",
         "Mechanisms that differ",
-        Axis.of(columns, float(np.clip(_WIDTH / len(shown), 32, 48))),
+        Axis.of(columns, float(np.clip(_WIDTH / len(shown), 11 * len(parts), 48))),
         Axis.of(rows, float(np.clip(620 / len(rows), 12, 26))),
         marks,
         f"the {len(shown)} of {len(names)} that differ most often" * (len(shown) < len(names)),
@@ -154,7 +156,7 @@ def _time_ticks(times: pd.Index) -> dict[float, str]:
     rows = [int(tick) for tick in ticks if 0 <= tick < len(times)]
     chosen = times[rows].to_flat_index()
     texts = chosen.map("{:g}".format) if chosen.dtype.kind == "f" else chosen.astype(str)
-    return dict(zip(rows, distinct(texts, 11), strict=True))
+    return {row: shorten(text, 11) for row, text in zip(rows, texts, strict=True)}
 
 
 def _outline(values: np.ndarray) -> np.ndarray:

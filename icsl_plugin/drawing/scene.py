@@ -11,7 +11,7 @@ from . import palette
 from .chart import NO_SIGN
 from .comparison import verdict_masks
 from .labels import signed
-from .layout import Layout, arrange
+from .layout import WIDTH, Layout, arrange
 from .routing import Route
 from .sources import Drawable, doubts_of, signless_edges, unit_free_strengths
 
@@ -69,6 +69,8 @@ _DOUBT_LOOKS = {
     "loop": ("may be part of a loop", (), (True, False)),
     "hidden cause": ("hidden common cause", (), (True, True)),
     "coarse scale": ("scale too coarse", (2.0, 2.5), (False, False)),
+    "conflict": ("evidence in conflict", (9.0, 3.0, 2.0, 3.0), (False, False)),
+    "shared cause": ("may be a shared cause", (5.0, 4.0), (True, True)),
 }
 _LEVEL_WORDS = dict(zip(LEVELS, (f"{level} level" for level in LEVELS), strict=True))
 _REQUIRED = "required, not learned"
@@ -80,14 +82,16 @@ _BADGES = {
 }
 
 
-def layout_for(graph: Drawable, reference: np.ndarray | None = None, own: bool = False) -> Layout:
+def layout_for(
+    graph: Drawable, reference: np.ndarray | None = None, own: bool = False, width: float = WIDTH
+) -> Layout:
     """The layout shared by all of a model's graphs, or one for this graph alone."""
     frequency = graph._population_frequency
     if own or frequency is None:
         frequency = (graph.adjacency_matrix_ != 0).astype(float)
         if reference is not None:
             frequency = np.maximum(frequency, 0.6 * ((reference != 0) & (frequency.T == 0)))
-    return arrange(graph.feature_names_in_, frequency)
+    return arrange(graph.feature_names_in_, frequency, width)
 
 
 def compose(
@@ -150,6 +154,7 @@ def remarks(level: int | None, doubt: int, required: bool, shape: int = 0) -> li
 def describe(graph: Drawable, cause: int, effect: int, verdict: str | None) -> str:
     names, where = graph.feature_names_in_, (effect, cause)
     facts = [verdict] if verdict else []
+    facts += [f"lag {graph._lag}"] * bool(graph._lag)
     if strength := graph.adjacency_matrix_[where]:
         is_signless = graph._signless is not None and graph._signless[where]
         facts.append(NO_SIGN if is_signless else f"strength {signed(strength)}")

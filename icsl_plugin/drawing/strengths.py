@@ -12,6 +12,7 @@ import pandas as pd
 
 from ..core.types import DOUBTS, LEVELS, SHAPES
 from ..errors import ICSLError
+from .labels import arrow, distinct
 from .scene import remarks
 from .sources import Fitted
 
@@ -105,6 +106,10 @@ class Strengths:
     @cached_property
     def frequency(self) -> np.ndarray:
         return (self.values != 0).mean(axis=0)
+
+    def title(self, cause: int, effect: int) -> str:
+        names = distinct(self.fit.names, 16)
+        return arrow(names[cause], names[effect], self.lag)
 
     def opposite(self, cause: int, effect: int) -> np.ndarray:
         """Everyone's strength the other way. A lagged edge has no opposite: time orders it."""

@@ -11,7 +11,7 @@ from ..data.names import counted
 from ..data.row_times import row_stamps
 from . import palette
 from .chart import Axis, Chart, Dots, Lines, Slot
-from .labels import distinct, shorten, signed
+from .labels import shorten, signed
 from .strengths import Strengths
 
 _WIDTH, _HEIGHT = 232, 130
@@ -77,11 +77,10 @@ def time_chart(
         rows = np.linspace(0.1 * last, 0.9 * last, round(3 * scale)).round().astype(int).tolist()
         across = replace(across, label="", ticks={k: _stamp(times[drawn[0]][k], 11) for k in rows})
     heights = np.concatenate([[0], local[:, 1], *(path[:, 1] for path in paths.values())])
-    names = distinct(fit.names, 16)
     count = f"changes in {changing.sum()} of {counted(len(holders), 'individual')}"
     return Chart(
         "time",
-        f"{names[cause]} → {names[effect]}" + f", lag {strengths.lag}" * bool(strengths.lag),
+        strengths.title(cause, effect),
         across,
         Axis.around(heights, _HEIGHT * scale, "strength", upward=True),
         marks,

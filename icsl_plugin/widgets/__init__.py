@@ -1,4 +1,4 @@
-"""Notebook applications: the explorer and the simulation playground.
+"""The explorer, the simulation playground and the folder of results with its report.
 
 The views are imported on first use, so that writing a report loads no ipywidgets.
 """
@@ -6,14 +6,17 @@ The views are imported on first use, so that writing a report loads no ipywidget
 from __future__ import annotations
 
 import inspect
+import os
 from collections.abc import Hashable, Mapping, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from ..estimator import ICSL
     from .explorer import Explorer
     from .playground_view import Playground
 
-__all__ = ["explore", "playground"]
+__all__ = ["explore", "playground", "reproduce", "write_results"]
 
 
 def explore(
@@ -79,6 +82,69 @@ def explore(
         **settings,
     )
     return Explorer(state, clickable)
+
+
+def reproduce(model: ICSL, data: Any, *, checksum: str, **described: Any) -> ICSL:
+    """Fit the model that an explorer shows, or raise. The explorer's code calls this.
+
+    Parameters
+    ----------
+    model : ICSL
+        The settings. It is not changed.
+    data : data, or a fitted ICSL
+        Anything that ``ICSL.fit`` takes, or a model that holds the data.
+    checksum : str
+        Of the data and the graphs on show.
+    **described
+        Further arguments of ``ICSL.fit``.
+
+    Returns
+    -------
+    ICSL
+        A new, fitted model.
+    """
+    from ..estimator import ICSL
+    from .code import require_checksum
+    from .recipe import Recipe
+
+    if isinstance(data, ICSL):
+        fitted = Recipe.of(data).refitted(**model.get_params()).to_model()
+    else:
+        fitted = ICSL(**model.get_params()).fit(data, **described)
+    require_checksum(fitted._fitted, checksum)
+    return fitted
+
+
+def write_results(
+    model: ICSL,
+    folder: str | os.PathLike[str],
+    *,
+    overwrite: bool = False,
+    threshold: float = 0.5,
+    bootstrap: Any = None,
+) -> list[str]:
+    """Write what ``icsl fit`` writes: the tables, the report and the model.
+
+    Parameters
+    ----------
+    model : fitted ICSL
+    folder : str or path
+        It is created if need be.
+    overwrite : bool, default=False
+        Replace an earlier model's results, and remove those that this model does not have.
+        Other files are left alone.
+    threshold : float, default=0.5
+        The share of the individuals that the consensus asks for.
+    bootstrap : result of ``model.bootstrap``, optional
+
+    Returns
+    -------
+    list of str
+        The names of the files.
+    """
+    from .folder import write_folder
+
+    return write_folder(model, Path(folder).expanduser(), overwrite, threshold, bootstrap)
 
 
 def playground(

@@ -22,6 +22,8 @@ _SETTINGS = (
     "method",
     "sparsity",
     "lags",
+    "missing",
+    "aligned",
     "artefacts",
     "detrend",
     "constant",
@@ -59,12 +61,15 @@ class Controls:
     own_layout : bool
     score : the name of one of the ``scores``
     cause, effect : a variable's name, or "" for none
-    method, sparsity, lags, artefacts, detrend, constant, skew, feedback, curves, regimes
+    method, sparsity, lags, missing, aligned, artefacts, detrend, constant, skew, feedback, curves
+    and regimes
         As for `ICSL`: the settings that `refit`, `forbid`, `require` and `reset` use.
     seasons : str
         Likewise: "auto", "no", or periods with commas between them, such as "7D, 1 year".
     draws : the number of draws that `bootstrap` makes
     refit, forbid, require, reset, bootstrap, svg, csv, edge_csv : buttons
+    rules : list of buttons
+        One for each edge forbidden or required here, which takes that rule back.
     code : bool
         Whether the Python code is on show.
     """
@@ -112,26 +117,28 @@ class Controls:
         self.effect = _menu("", [("Effect…", _NO_VARIABLE), *variables])
         self.forbid = _button("Forbid edge", "Refit without this edge" + " in anyone" * several)
         self.require = _button("Require edge", "Refit with this edge" + " in everyone" * several)
-        self.reset = _button("Reset", "Refit without the edges forbidden or required here")
-        self.method = _menu("Method", [(text, key) for key, text in METHOD_NAMES.items()], 110)
-        self.sparsity = _narrow(widgets.FloatText(step=0.25, description="Sparsity"))
+        self.reset = _button("Reset", "Refit without any of the edges forbidden or required here")
+        self.rules: list[widgets.Button] = []
+        self.method = _menu("Method", [(text, key) for key, text in METHOD_NAMES.items()])
+        self.sparsity = widgets.FloatText(step=0.25, description="Sparsity")
         lags = [_AUTO, *((str(k), k) for k in range(1 + 2 * TUNING.most_lags))]
-        self.lags = _NumberMenu(options=lags, description="Lags", layout={"width": "68px"})
-        self.artefacts = _menu("Artefacts", _titled(["auto", "drop", "keep"]), 70)
-        self.detrend = _menu("Detrend", [_AUTO, *_YES_OR_NO], 68)
-        self.constant = _menu("Constant", [("Refuse", "raise"), ("Skip", "skip")], 78)
-        self.skew = _menu("Skew", _titled(["auto", "positive", "negative"]), 86)
-        self.feedback = _menu("Feedback", _YES_OR_NO, 60)
-        self.curves = _menu("Curves", [_AUTO, ("No", False)], 68)
-        self.regimes = _menu("Regimes", [_AUTO, ("No", False)], 68)
+        self.lags = _NumberMenu(options=lags, description="Lags")
+        self.missing = _menu("Missing values", [("Refuse", "raise"), *_titled(["drop", "use"])])
+        self.aligned = _menu("Aligned rows", [_AUTO, *_YES_OR_NO])
+        self.artefacts = _menu("Artefacts", _titled(["auto", "drop", "keep"]))
+        self.detrend = _menu("Detrend", [_AUTO, *_YES_OR_NO])
+        self.constant = _menu("Constant", [("Refuse", "raise"), ("Skip", "skip")])
+        self.skew = _menu("Skew", _titled(["auto", "positive", "negative"]))
+        self.feedback = _menu("Feedback", _YES_OR_NO)
+        self.curves = _menu("Curves", [_AUTO, ("No", False)])
+        self.regimes = _menu("Regimes", [_AUTO, ("No", False)])
         self._settings = {name: getattr(self, name) for name in _SETTINGS}
         self.seasons = widgets.Text(
             description="Seasons",
             tooltip="auto, no, or periods with commas between them: 24, 7D, 1 year",
-            layout={"width": "90px"},
         )
         self.refit = styled(_button("Refit", "Fit again with these settings"), "icsl-primary")
-        self.draws = _narrow(widgets.IntText(100, step=50, description="Draws"))
+        self.draws = widgets.IntText(100, step=50, description="Draws")
         self.bootstrap = _button("Bootstrap", "Refit on resampled rows, to see how firm edges are")
         self.svg = _button("SVG", "Save the picture on show")
         self.csv = _button("CSV", "Save the numbers on show")
@@ -186,7 +193,9 @@ class Controls:
             self.score: view in ("graph", "scores") and len(self.score.options) > 1,
         }
         if state.is_single:
-            applies |= dict.fromkeys([self.individual, self.threshold, self.method], False)
+            applies |= dict.fromkeys(
+                [self.individual, self.threshold, self.method, self.aligned], False
+            )
             applies[self.compare] &= len(self.compare.options) > 1
             applies[self.own_layout] = False
         for control, visible in applies.items():
@@ -210,8 +219,3 @@ def _menu(label: str, options: list[tuple[str, Any]], width: int | None = None) 
 
 def _button(label: str, tooltip: str) -> widgets.Button:
     return widgets.Button(description=label, tooltip=tooltip)
-
-
-def _narrow(field: Any) -> Any:
-    field.layout.width = "60px"
-    return field

@@ -25,6 +25,7 @@ from . import pages, panels
 from .controls import Controls
 from .frame import Application, row, show, styled
 from .pages import Page
+from .recipe import named_ends
 from .scores import scores_page
 from .state import NEIGHBOURHOOD, ExplorerState
 
@@ -59,7 +60,8 @@ class Explorer(Application):
         self._subject: tuple[str, object] | None = None
         self.controls = Controls(state)
         self._graph, self._details, self._page = (self._new_canvas() for _ in range(3))
-        self._heading, self._rules, self._code, self._link = (widgets.HTML() for _ in range(4))
+        self._heading, self._code, self._link = (widgets.HTML() for _ in range(3))
+        self._rules = row([], "icsl-rules")
         self._progress = widgets.IntProgress()
         self._assemble()
         self._connect()
@@ -125,7 +127,7 @@ class Explorer(Application):
         self._toolbar = row(c._toolbar(), "icsl-toolbar")
         self._body = styled(widgets.HBox([self._graph, inspector]), "icsl-body")
         self._rules_row = row([self._rules, c.reset], "icsl-rules-row")
-        resampling = row([self._progress, c.draws, c.bootstrap])
+        footer = widgets.Box([*c._settings.values(), c.seasons, c.refit, c.draws, c.bootstrap])
         self.children = [
             self._style,
             row([self._heading, exports], "icsl-header"),
@@ -135,8 +137,9 @@ class Explorer(Application):
             self._body,
             styled(self._page, "icsl-page"),
             self._status,
+            self._progress,
             self._rules_row,
-            row([*c._settings.values(), c.seasons, c.refit, resampling], "icsl-footer"),
+            styled(footer, "icsl-footer"),
         ]
         for hidden in (self._progress, self._link):
             show(hidden, False)
@@ -153,7 +156,7 @@ class Explorer(Application):
         c.refit.on_click(self._fitting(state.refit))
         c.forbid.on_click(self._fitting(state.rule_on_selected, "forbidden"))
         c.require.on_click(self._fitting(state.rule_on_selected, "required"))
-        c.reset.on_click(self._fitting(state.refit, {}))
+        c.reset.on_click(self._fitting(state.take_back, None))
         c.bootstrap.on_click(self._run_bootstrap)
         c.svg.on_click(lambda _: self._export(self._page_on_show, "svg"))
         c.csv.on_click(lambda _: self._export(self._page_on_show, "csv"))
@@ -178,7 +181,6 @@ class Explorer(Application):
             self._clear_outdated(c.view.value)
             self._show_parts(is_graph)
             self._heading.value = render(panels.heading(state))
-            self._rules.value = render(panels.rules_line(state))
             self._code.value = render(tag("pre", state.code())) if c.code.value else ""
             page = Page("", note("This view could not be drawn."))
             try:
@@ -256,8 +258,18 @@ class Explorer(Application):
             with self._one_redraw(), self._reporting("Fitting…"):
                 action(*arguments, **self.controls._typed_settings())
                 self.controls._follow_model(self._state)
+                self._list_rules()
 
         return run
+
+    def _list_rules(self) -> None:
+        self.controls.rules = []
+        for edge, rule in self._state.rules.items():
+            words = f"{rule} {' → '.join(named_ends(edge))}"
+            button = widgets.Button(description=f"✕ {words}", tooltip=f"Take back: {words}")
+            button.on_click(self._fitting(self._state.take_back, [edge]))
+            self.controls.rules.append(button)
+        self._rules.children = self.controls.rules
 
     def _run_bootstrap(self, button: Any) -> None:
         def advance(done: int, total: int) -> None:

@@ -2,18 +2,15 @@
 
 from __future__ import annotations
 
-import ast
 from types import FrameType
 from typing import Any
 
-from executing import Source
-
-from .. import datasets
 from ..datasets.real import Dataset
 from ..datasets.simulation import SimulatedPopulation
 from ..errors import ICSLError
 from ..estimator import ICSL
-from .recipe import Origin, Recipe
+from .code import find_origin
+from .recipe import Recipe
 from .state import ExplorerState
 
 _DESCRIBING = ("individual", "time", "runs", "confounds", "interventions", "categorical")
@@ -31,7 +28,8 @@ def open_state(
     described = {k: value for k in _DESCRIBING if (value := fitting.pop(k, None)) is not None}
     if unknown := [name for name in fitting if name not in ICSL().get_params()]:
         raise TypeError(f"explore() got an unexpected keyword argument {unknown[0]!r}")
-    origin = Origin()
+    is_data_set = isinstance(source, Dataset | SimulatedPopulation)
+    origin = find_origin(source, described.get("confounds"), caller, ".data" * is_data_set)
     if isinstance(source, ICSL):
         if given := [*described, *fitting]:
             raise ICSLError(
@@ -44,24 +42,5 @@ def open_state(
         described.setdefault("interventions", source.interventions)
     elif isinstance(source, SimulatedPopulation) and truth is None:
         truth = source.adjacency_matrices
-    if isinstance(source, Dataset | SimulatedPopulation):
-        source, origin = source.data, _origin_of_data_set(caller)
-    model = ICSL(**fitting).fit(source, **described)
+    model = ICSL(**fitting).fit(source.data if is_data_set else source, **described)
     return ExplorerState(Recipe.of(model), truth, scores, networks, origin, model)
-
-
-def _origin_of_data_set(caller: FrameType | None) -> Origin:
-    """Repeat what the user wrote for the data set, so that the code runs where it is pasted."""
-    call = Source.executing(caller).node if caller else None
-    if not (isinstance(call, ast.Call) and call.args) or isinstance(call.args[0], ast.Starred):
-        return Origin("data.data", (), "# data: the data set that you explored")
-    given = call.args[0]
-    if isinstance(given, ast.Name):
-        return Origin(f"{given.id}.data", (), "")
-    written = ast.unparse(given)
-    if isinstance(given, ast.Call):
-        function = ast.unparse(given.func)
-        if (name := function.rpartition(".")[2]) in datasets.__all__:
-            written = f"datasets.{name}{written.removeprefix(function)}"
-            return Origin("dataset.data", ("datasets",), f"dataset = {written}")
-    return Origin("dataset.data", (), f"dataset = {written}")

@@ -12,6 +12,7 @@ import pandas as pd
 from ..data.names import counted
 from ..drawing.cards import diagnosis_html, frame_table, note
 from ..drawing.chart_svg import chart_svg
+from ..drawing.labels import short_names
 from ..drawing.markup import scrolling, tag
 from ..drawing.population_charts import (
     NO_ENVIRONMENT,
@@ -21,6 +22,7 @@ from ..drawing.population_charts import (
     heat_map_edges,
     shifts_chart,
 )
+from ..results.fit import Fit
 from .findings import Findings
 
 
@@ -58,7 +60,7 @@ def environment_page(findings: Findings) -> Page:
     if fit.estimate.environment is None:
         return Page("environment", note(NO_ENVIRONMENT))
     caption = (
-        "What drives each variable in everyone alike, estimated for every row. A line is flat "
+        "The part of each variable that rises and falls in everyone alike. A line is flat "
         "where nothing shared was found: the variable's causes explain what the individuals have "
         "in common, its own noise drowns the rest, or nobody has those rows."
     )
@@ -82,8 +84,23 @@ def shifts_page(findings: Findings) -> Page:
         "acted on, that is an off-target effect. The table is in the data's units."
     )
     picture = chart_svg(shifts_chart(fit, fit.estimate.shifts))
-    numbers = frame_table(shifts) if len(shifts) else note("No mechanism differs.")
+    numbers = _shifts_table(fit, shifts) if len(shifts) else note("No mechanism differs.")
     return _illustrated("shifts", caption, picture, lambda: shifts, numbers)
+
+
+def _shifts_table(fit: Fit, shifts: pd.DataFrame) -> Element:
+    """With short names, and what shifted in one column, so that the numbers stay in sight."""
+    short, people = short_names(fit.names, 14), short_names(fit.population.individuals, 14)
+    what = [
+        (f"slope on {short[row.cause]}" if row.cause else row.change)
+        + (f", lag {row.lag}" if row.cause and row.lag else "")
+        + " (acted on)" * row.target
+        for row in shifts.itertuples()
+    ]
+    who, variables = [people[each] for each in shifts.individual], shifts.variable.map(short)
+    shown = pd.DataFrame({"individual": who, "variable": variables, "change": what})
+    tips = [{"title": f"{row.individual}: {row.variable}"} for row in shifts.itertuples()]
+    return frame_table(shown.join(shifts[["usual", "value"]]), rest=" in shifts.csv", targets=tips)
 
 
 def diagnostics_page(findings: Findings) -> Page:

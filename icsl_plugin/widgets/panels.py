@@ -10,7 +10,7 @@ import pandas as pd
 
 from ..core.types import LEVELS
 from ..data.names import counted
-from ..drawing.cards import edge_name, edge_table, note
+from ..drawing.cards import edge_name, edge_table, note, ranked
 from ..drawing.chart import NO_SIGN, Chart
 from ..drawing.chart_svg import chart_svg
 from ..drawing.comparison import VERDICTS, Comparison
@@ -58,7 +58,7 @@ def graph_page(state: ExplorerState) -> Page:
     else:
         drawing = graph_svg(picture, state.selected)
         width = _ENLARGEMENT * picture.layout.extent[0]
-        drawing.set("style", f"{drawing.get('style')}; width: {width:.0f}px")
+        drawing.set("style", f"{drawing.get('style')}; --wide: {width:.0f}px")
         legend = legend_html(picture.legend, None if comparison else "width: strength")
     around = picture.title if isinstance(picture, Scene) and state.style == NEIGHBOURHOOD else ""
     facts = " · ".join(filter(None, [*_facts(state, comparison), around]))
@@ -124,16 +124,8 @@ def details_panel(state: ExplorerState, clickable: bool) -> Element:
             hint = "Click an edge or a variable to see more."
         if state.style == MATRIX and state.networks is None and is_large(state.names):
             hint += " To order the matrix by an atlas, pass networks= to explore()."
-        content = [note(hint), _edges(state, state.edges())]
+        content = [note(hint), _edges(state, state.edges(), commonest_first=True)]
     return tag("div", content, cls="icsl-details")
-
-
-def rules_line(state: ExplorerState) -> Element:
-    chips = [
-        tag("span", f"{rule} ", edge_name(*named_ends(edge)), cls="icsl-chip")
-        for edge, rule in state.rules.items()
-    ]
-    return tag("div", chips, cls="icsl-rules")
 
 
 def _facts(state: ExplorerState, comparison: Comparison | None) -> list[str]:
@@ -190,8 +182,9 @@ def _edge_facts(state: ExplorerState, table: pd.DataFrame) -> list[str]:
     return [total, *(f"{what} in {number}" for what, number in tallies.items() if number)]
 
 
-def _edges(state: ExplorerState, edges: pd.DataFrame) -> Element:
-    return edge_table(edges[edges.strength.notna()], _EDGES_LISTED, list(state.names))
+def _edges(state: ExplorerState, edges: pd.DataFrame, commonest_first: bool = False) -> Element:
+    edges = ranked(edges[edges.strength.notna()], commonest_first)
+    return edge_table(edges, _EDGES_LISTED, list(state.names))
 
 
 def _touching(edges: pd.DataFrame, name: str) -> pd.DataFrame:

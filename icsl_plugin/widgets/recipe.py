@@ -1,4 +1,4 @@
-"""A fit with the settings behind it, as something to edit, refit and print as Python."""
+"""A fit with the settings behind it, as something to edit and refit."""
 
 from __future__ import annotations
 
@@ -16,15 +16,6 @@ from ..fitting import KeyColumns, Settings, learn
 from ..results.fit import Fit
 
 _NOT_DECIDING = ("prior_knowledge", "n_jobs", "progress", "apply_prior_knowledge_softly")
-
-
-@dataclass(frozen=True)
-class Origin:
-    """How the code on show gets at the data."""
-
-    data: str = "data"
-    imports: tuple[str, ...] = ()
-    preamble: str = "# data: the tables that you explored"
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,24 +85,6 @@ class Recipe:
             acted_on = {_plain(who): self.fit.names[row].tolist() for who, row in rows if row.any()}
             given["interventions"] = acted_on
         return given
-
-    def code(self, origin: Origin, n_draws: int | None = None) -> str:
-        """Python that fits the same model."""
-        imports, lines = ["ICSL"], [origin.preamble]
-        settings = [f"{name}={value!r}" for name, value in self.chosen.items()]
-        arguments = [origin.data, *(f"{name}={value!r}" for name, value in self.described.items())]
-        if self.fit.population.confounds is not None and self.key_columns.confounds is None:
-            lines.append("# confounds: the tables of confounds that went with them")
-            arguments.append("confounds=confounds")
-        if self.settings.prior_knowledge is not None:
-            imports.append("Knowledge")
-            lines.append(f"knowledge = {self.knowledge!r}")
-            settings.append("prior_knowledge=knowledge")
-        lines += [f"model = ICSL({', '.join(settings)})", f"model.fit({', '.join(arguments)})"]
-        if n_draws:
-            lines.append(f"bootstrap = model.bootstrap(n_sampling={n_draws})")
-        header = f"from icsl_plugin import {', '.join([*imports, *origin.imports])}\n"
-        return "\n".join([header, *filter(None, lines)]) + "\n"
 
 
 def with_rules(knowledge: Knowledge, rules: dict[Edge, str]) -> Knowledge:

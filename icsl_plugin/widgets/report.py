@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Sequence
 from importlib.resources import files
 from typing import TYPE_CHECKING, Any
 from xml.etree.ElementTree import Element
@@ -18,31 +19,35 @@ from ..drawing.cards import (
     edge_table,
     frame_table,
     note,
-    picture_svg,
+    pictures_html,
+    ranked,
 )
+from ..drawing.chart import Chart
 from ..drawing.chart_svg import chart_svg
 from ..drawing.edge_charts import titled_curve_chart
-from ..drawing.graph_svg import graph_svg, legend_html
 from ..drawing.markup import render, scrolling, stylesheet, tag
 from ..drawing.matrix import is_large, read_networks
-from ..drawing.scene import compose, layout_for
 from ..drawing.sources import unit_free_strengths
 from ..drawing.strengths import Draws, Strengths
 from ..drawing.time_chart import time_chart
 from ..results.fit import Fit
 from ..results.phrases import among
+from ..results.statements import on_the_graphs
 from ..results.summary import summarise
+from .appendix import assumptions, how_to_read, provenance
 from .findings import Findings
 from .flags import with_flags
+from .headline import what_was_found
 from .pages import environment_page, population_page, shifts_page
-from .preface import assumptions, how_to_read, provenance
 from .recipe import Recipe
 
 if TYPE_CHECKING:
     from ..estimator import ICSL
 
 _GALLERY_SIZE = 24
+_GALLERY_PICTURES = 48
 _GALLERY_EDGES = 3000
+_ARTEFACTS_LISTED = 10
 _CHANGES_DRAWN = 6
 _TABLE_ROWS = 500
 
@@ -54,6 +59,7 @@ def render_report(
     *,
     threshold: float = 0.5,
     networks: Any = None,
+    notes: Sequence[str] | None = None,
 ) -> str:
     """Write a fitted model's report. Its advice names the options and files of ``icsl fit``.
 
@@ -68,6 +74,8 @@ def render_report(
         The share of the individuals that the consensus asks for.
     networks : sequence, dict or Series, optional
         Each variable's network, which orders the matrices of a large model.
+    notes : sequence of str, optional
+        The notes on the input, if they are to be worded otherwise than in the model.
 
     Returns
     -------
@@ -77,20 +85,15 @@ def render_report(
     findings = Findings(Recipe.of(model))
     fit, summary = findings.fit, summarise(findings.fit)
     networks = read_networks(networks, fit.names)
-    sections = {
-        "Input and settings": provenance(findings.recipe, source),
-        "How to read this report": how_to_read(fit),
-        "What is assumed": assumptions(fit),
-        "Summary": bullet_list(map(with_flags, summary._statements)),
-    }
-    several = not fit.population.is_single
-    for lag in range(fit.options.lags + 1):
+    several, lags = not fit.population.is_single, range(fit.options.lags + 1)
+    sections = {"What was found": what_was_found(findings, threshold)}
+    for lag in lags:
         title = ("Consensus" if several else "Graph") + f" at lag {lag}" * bool(lag)
         sections[title] = _overview(fit, threshold, lag, networks)
     if curves := _curves(fit, threshold):
         sections["Curves and categories"] = tag("div", curves)
     if several:
-        sections["Population"] = population_page(findings).html
+        sections["Population"] = _population(findings)
     if fit.estimate.environment is not None:
         sections["Shared environment"] = environment_page(findings).html
     if fit.estimate.shifts is not None:
@@ -98,43 +101,68 @@ def render_report(
     if fit.estimate.changes is not None:
         sections["Changing strengths"] = _changes(findings)
     sections["Diagnostics"] = diagnosis_html(findings.diagnosis, with_flags)
-    if len(artefacts := fit.artefacts().dropna(axis=1, how="all")):
-        caption = note("Rows are counted from 0, and size is in robust standard deviations.")
-        sections["Rows left out"] = tag("div", caption, frame_table(artefacts, _TABLE_ROWS))
     if bootstrap is not None:
         sections["Bootstrap"] = _bootstrap(fit, Draws.of(bootstrap))
     if several:
         sections["Individuals"] = _individuals(findings, networks)
+    sections["Summary"] = bullet_list(map(with_flags, on_the_graphs(fit)))
+    notes = fit.population.notes if notes is None else notes
+    sections["Input and settings"] = provenance(findings.recipe, source, notes)
+    if len(artefacts := fit.artefacts().dropna(axis=1, how="all")):
+        caption = note("Rows are counted from 0, and size is in robust standard deviations.")
+        table = frame_table(artefacts, _ARTEFACTS_LISTED, ", all in artefacts.csv")
+        sections["Rows left out"] = tag("div", caption, table)
+    sections["How to read this report"] = how_to_read(fit)
+    sections["What is assumed"] = assumptions(fit)
+    title, size = "Causal graph" + "s" * several, summary._title.partition(": ")[2]
     page = tag(
         "main",
-        tag("h1", summary._title),
+        tag("h1", title),
+        note(size),
         (tag("section", tag("h2", title), content) for title, content in sections.items()),
         note(f"Made with icsl_plugin {__version__}."),
     )
     page_style = files(__package__).joinpath("static/report.css").read_text(encoding="utf-8")
+    head = render(tag("title", f"{title}: {size}"))
     return (
         '<!doctype html>\n<html lang="en"><head><meta charset="utf-8">'
         '<meta name="viewport" content="width=device-width, initial-scale=1">'
-        f"{render(tag('title', summary._title))}<style>{stylesheet()}{page_style}</style></head>"
+        f"{head}<style>{stylesheet()}{page_style}</style></head>"
         f"{render(tag('body', page, cls='icsl'))}</html>\n"
     )
 
 
 def _overview(fit: Fit, threshold: float, lag: int, networks: pd.Series | None) -> Element:
     graph = fit.overview(threshold, lag)
-    edges = edge_rows(graph)
+    edges = ranked(edge_rows(graph))
     voters = "all" if threshold == 1 else f"more than {threshold:.0%} of"
     caption = among(fit, f"The links in {voters} the individuals, at their median strength. ")
     if lag:
         caption += f"Each cause acts {counted(lag, 'row')} before its effect."
     else:
         caption += among(fit, "Each points the way that most of them have it.")
-    files = "edges.csv" + among(fit, ", for each individual") if lag else "consensus.csv"
-    parts = scrolling(picture_svg(graph, networks)), edge_table(edges, _TABLE_ROWS)
+    files = "consensus_lagged.csv" if lag else "consensus.csv"
+    parts = tag("div", pictures_html([graph], networks)), edge_table(edges, _TABLE_ROWS)
     rest = note(f"The rest are in {files}.") if len(edges) > _TABLE_ROWS else None
     return tag(
         "div", note(caption) if caption else None, tag("div", parts, cls="icsl-columns"), rest
     )
+
+
+def _population(findings: Findings) -> Element:
+    """A heat map for the same row, and one for each lag at which anyone has an edge."""
+    lags = [own.lag for own in findings.strengths if own.values.any()] or [0]
+    return tag(
+        "div", (population_page(findings, lag).html for lag in lags), cls="icsl-side-by-side"
+    )
+
+
+def _chart_gallery(charts: Iterable[Chart]) -> Element:
+    tiles = (
+        tag("figure", tag("figcaption", chart.title), scrolling(chart_svg(chart)))
+        for chart in charts
+    )
+    return tag("div", tiles, cls="icsl-gallery")
 
 
 def _curves(fit: Fit, threshold: float) -> list[Element]:
@@ -151,16 +179,12 @@ def _curves(fit: Fit, threshold: float) -> list[Element]:
         return []
     found.sort(key=lambda each: -each[0])
     charts = [titled_curve_chart(*each[1:], scale=1) for each in found[:_GALLERY_SIZE]]
-    tiles = [
-        tag("figure", tag("figcaption", chart.title), scrolling(chart_svg(chart)))
-        for chart in charts
-    ]
     caption = (
         "Each line is the effect's average if the cause had that value, and the dots are the rows, "
         "less what the other causes add. Where the effect is a category, each of its levels has a "
         "line for its chance."
     ) + f" These are the {len(charts)} strongest of {len(found)}." * (len(found) > len(charts))
-    return [note(caption), tag("div", tiles, cls="icsl-gallery", style="--tile: 300px")]
+    return [note(caption), _chart_gallery(charts)]
 
 
 def _changes(findings: Findings) -> Element:
@@ -171,12 +195,9 @@ def _changes(findings: Findings) -> Element:
         time_chart(findings.strengths[lag], cause, effect)
         for lag, effect, cause in edges[np.argsort(-counts, kind="stable")][:_CHANGES_DRAWN]
     ]
-    pictures = [tag("figure", tag("figcaption", chart.title), chart_svg(chart)) for chart in charts]
     caption = note("Each time is that of the first row with the new strength.")
     table = frame_table(findings.fit.changes().astype({"time": str}), _TABLE_ROWS)
-    return tag(
-        "div", tag("div", pictures, cls="icsl-gallery", style="--tile: 300px"), caption, table
-    )
+    return tag("div", _chart_gallery(charts), caption, table)
 
 
 def _bootstrap(fit: Fit, draws: Draws) -> Element:
@@ -204,21 +225,26 @@ def _bootstrap(fit: Fit, draws: Draws) -> Element:
 
 def _individuals(findings: Findings, networks: pd.Series | None) -> Element:
     fit = findings.fit
-    size, counts = len(findings.groups), np.count_nonzero(fit.estimate.adjacency, axis=(1, 2))
-    shown = min(size, _GALLERY_SIZE, max(2, _GALLERY_EDGES // max(1, counts.sum() // size)))
-    graphs = [fit.graph(position) for position in range(shown)]
-    if is_large(fit.names):
-        pictures, legend, width = [picture_svg(graph, networks) for graph in graphs], None, 700.0
-    else:
-        scenes = [compose(graph, layout_for(graph)) for graph in graphs]
-        pens = {meaning: pen for scene in scenes for meaning, pen in scene.legend.items()}
-        pictures, legend = list(map(graph_svg, scenes)), legend_html(pens, "width: strength")
-        width = max(220, 0.78 * scenes[0].layout.extent[0] + 20)
+    counts = np.count_nonzero(fit.estimate.strengths_by_lag(), axis=(2, 3))  # (m, 1 + lags)
+    drawn = (counts > 0) | (np.arange(counts.shape[1]) == 0)
+    fitting = (drawn.sum(axis=1).cumsum() <= _GALLERY_PICTURES) & (
+        counts.sum(axis=1).cumsum() <= _GALLERY_EDGES
+    )
+    size = len(counts)
+    shown = min(size, _GALLERY_SIZE, max(2, fitting.sum()))
+    places = np.argwhere(drawn[:shown]).tolist()
+    pictures, legend = pictures_html([fit.graph(*place) for place in places], networks)
+    panels: list[list[Element]] = [[] for _ in range(shown)]
+    for (position, lag), picture in zip(places, pictures, strict=True):
+        when = f"from {counted(lag, 'row')} earlier" if lag else "within a row"
+        count = f"{counted(counts[position, lag], 'edge')}{f' {when}' * bool(fit.options.lags)}"
+        panels[position].append(tag("div", note(count), picture))
     tiles = [
-        tag("figure", tag("figcaption", str(graph.name)), scrolling(picture))
-        for graph, picture in zip(graphs, pictures, strict=True)
+        tag("figure", tag("figcaption", str(label)), tag("div", own, cls="icsl-side-by-side"))
+        for label, own in zip(fit.population.individuals, panels, strict=False)
     ]
-    gallery = tag("div", tiles, cls="icsl-gallery", style=f"--tile: {width:.0f}px")
+    across = 1 if is_large(fit.names) else max(1, 4 - drawn[:shown].sum(axis=1).max())
+    gallery = tag("div", tiles, cls=f"icsl-gallery icsl-people icsl-{across}-across")
     if shown == size:
         return tag("div", legend, gallery)
     caption = (
@@ -230,7 +256,9 @@ def _individuals(findings: Findings, networks: pd.Series | None) -> Element:
         "individual": list(fit.population.individuals),
         "subgroup": findings.groups,
         "rows": fit.estimate.rows_used,
-        "edges": counts,
+        "edges": counts[:, 0],
     }
+    if fit.options.lags:
+        everyone["lagged edges"] = counts[:, 1:].sum(axis=1)
     rest = frame_table(pd.DataFrame(everyone)[shown:], _TABLE_ROWS, " in edges.csv")
     return tag("div", note(caption), legend, gallery, rest)

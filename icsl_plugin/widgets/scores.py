@@ -12,7 +12,7 @@ from ..data.names import counted, listing
 from ..drawing.cards import frame_table, note
 from ..drawing.chart_svg import chart_svg
 from ..drawing.edge_charts import score_chart
-from ..drawing.labels import signed
+from ..drawing.labels import arrow, short_names, signed
 from ..drawing.markup import scrolling, tag
 from ..errors import ICSLError
 from ..inference.lookup import values_or_gaps
@@ -50,7 +50,11 @@ def scores_page(findings: Findings, score: pd.Series) -> Page:
         return Page("scores", note(table))
     place = {name: k for k, name in enumerate(findings.fit.names)}
     targets = [
-        {"data_edge": f"{place[row.cause]},{place[row.effect]}", "data_lag": row.lag}
+        {
+            "data_edge": f"{place[row.cause]},{place[row.effect]}",
+            "data_lag": row.lag,
+            "title": arrow(row.cause, row.effect, row.lag),
+        }
         for row in table.itertuples()
     ]
     caption = (
@@ -59,7 +63,18 @@ def scores_page(findings: Findings, score: pd.Series) -> Page:
         f"{counted(len(table), 'edge')}, and adjusts for nothing else: for age or motion, use "
         "associate(values, adjust=...). Choose an edge to see its points."
     )
-    shown = table.rename(columns=lambda name: name.replace("_", " "))
+    names = short_names(findings.fit.names, 16)
+    edges = [arrow(names[row.cause], names[row.effect], row.lag) for row in table.itertuples()]
+    shown = table.filter(["group", "slope", "p_value", "individuals"])
+    shown.insert(0, "edge", edges)
+    shown["edge"] = shown.edge.mask(table.undecided, shown.edge.str.replace(" → ", " →? "))
+    shown = shown.rename(columns={"p_value": "p", "individuals": "n"})
+    if table.undecided.any():
+        caption += " A question mark stands for an undecided direction."
+    if "group" in shown:
+        shown = shown.rename(columns={"slope": "difference"})
+        others = "the other" if score.nunique() == 2 else "all the others together"
+        caption += f" A difference is the named group's strength less that of {others}."
     html = tag("div", note(caption), frame_table(shown, rest=" in the CSV", targets=targets))
     return Page(f"strengths against {score.name}", html, table=lambda: table)
 
@@ -74,15 +89,24 @@ def score_panel(
         return [heading, note("Too few have this edge, in this direction, to estimate it in all.")]
     if not (strengths[edge].notna().to_numpy() & score.notna().to_numpy()).any():
         return [heading, note("Nobody has both this strength and the score.")]
-    verdict = findings.association(score)
-    if not isinstance(verdict, str):
-        row = verdict.set_index(["cause", "effect", "lag"]).to_dict("index")[edge]
-        slope = f"Difference of {row['group']}" if "group" in row else "Slope"
-        verdict = (
-            f"{slope} {signed(row['slope'])}, weighted by precision; p = {row['p_value']:.2g}, "
-            f"corrected over {counted(len(verdict), 'edge')}."
-        )
-        if pd.isna(row["slope"]):
-            verdict = "Too few have both this strength and the score for a test."
-    chart = score_chart(strengths[edge], score, position)
+    tests, test = findings.association(score), {}
+    if not isinstance(tests, str):
+        test = tests.set_index(["cause", "effect", "lag"]).to_dict("index")[edge]
+    chart = score_chart(strengths[edge], score, test, position)
+    verdict = tests if isinstance(tests, str) else _verdict(test, score, len(tests))
     return [heading, scrolling(chart_svg(chart)), note(verdict)]
+
+
+def _verdict(test: dict[str, Any], score: pd.Series, edges: int) -> str:
+    if pd.isna(test["slope"]):
+        return "Too few have both this strength and the score for a test."
+    found = f"Slope {signed(test['slope'])} per unit of {score.name}"
+    if score.dtype.kind not in "iuf":
+        group = test.get("group", True)  # yes-or-no values are tested as 1 and 0
+        rest = [label for label in score.dropna().unique() if label != group]
+        others = rest[0] if len(rest) == 1 else "the other groups together"
+        found = f"Difference of {group} from {others}: {signed(test['slope'])}"
+    return (
+        f"{found}, as drawn, with more weight on those measured more precisely; "
+        f"p = {test['p_value']:.2g}, corrected over {counted(edges, 'edge')}."
+    )

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import warnings
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -19,12 +20,13 @@ from ..drawing.matrix import is_large, matrix_chart, read_networks
 from ..drawing.scene import Scene, compose, layout_for, neighbourhood
 from ..drawing.sources import unit_free_strengths
 from ..drawing.strengths import Strengths
-from ..errors import ICSLError
+from ..errors import ICSLError, ICSLWarning
 from ..estimator import ICSL
 from ..inference.lookup import require_several
 from ..results.graph import Graph
+from .code import Origin, write_code
 from .findings import Findings
-from .recipe import Origin, Recipe, with_rules
+from .recipe import Recipe, with_rules
 from .scores import read_scores
 
 CONSENSUS, TRUTH, NOTHING = "consensus", "truth", "nothing"
@@ -60,7 +62,7 @@ class ExplorerState:
         self.selected: tuple[int, ...] = ()  # nothing, a node, or (cause, effect)
         self.rules: dict[Edge, str] = {}
         self._origin = origin
-        self._first_prior, self._first_knowledge = recipe.settings.prior_knowledge, recipe.knowledge
+        self._first = recipe
         self._layout: Layout | None = None
         self._centre: int | None = None
 
@@ -170,8 +172,10 @@ class ExplorerState:
     def refit(self, rules: dict[Edge, str] | None = None, **settings: Any) -> None:
         """Fit with other settings, or other rules on edges. Nothing changes unless it succeeds."""
         rules = self.rules if rules is None else rules
-        prior = with_rules(self._first_knowledge, rules) if rules else self._first_prior
-        recipe = self.findings.recipe.refitted(prior_knowledge=prior, **settings)
+        first = self._first  # whose data no refit has thinned out
+        prior = with_rules(first.knowledge, rules) if rules else first.settings.prior_knowledge
+        settings = vars(self.findings.recipe.settings) | settings | {"prior_knowledge": prior}
+        recipe = first.refitted(**settings)
         self.model, self.findings, self.rules = recipe.to_model(), Findings(recipe), rules
         self.lag = min(self.lag, recipe.fit.options.lags)
         if self._layout and not self._layout.suits(recipe.fit.edge_frequency):
@@ -185,8 +189,20 @@ class ExplorerState:
         edge = (cause, effect, self.lag) if self.lag else (cause, effect)
         self.refit(self.rules | {edge: rule}, **settings)
 
+    def take_back(self, edges: Collection[Edge] | None, **settings: Any) -> None:
+        """Refit without the rules on these edges, or on all. No refused setting can block that."""
+        rules = {} if edges is None else {k: v for k, v in self.rules.items() if k not in edges}
+        try:
+            self.refit(rules, **settings)
+        except ICSLError as refusal:
+            self.refit(rules)
+            message = (
+                f"Taken back, with the model's own settings. The new ones were refused: {refusal}"
+            )
+            warnings.warn(message, ICSLWarning, stacklevel=2)
+
     def code(self) -> str:
-        return self.findings.recipe.code(self._origin, self.findings.n_draws)
+        return write_code(self.findings.recipe, self._origin, self.findings.n_draws)
 
     def _read_truth(self, truth: Any) -> np.ndarray:
         size = len(self.individuals)

@@ -9,6 +9,9 @@ import pytest
 
 from icsl_plugin import ICSL, Knowledge, datasets, load, metrics
 from icsl_plugin.cli import main
+from icsl_plugin.cli.messages import in_command_words
+from icsl_plugin.errors import ICSLError
+from icsl_plugin.widgets import write_results
 
 NAMES = ["=SUM(A1)", "b", "c", "脳"]
 RESULTS = ["consensus.csv", "edges.csv", "model.icsl", "report.html", "strengths.csv"]
@@ -121,6 +124,52 @@ def test_options_reach_the_estimator_and_the_bootstrap(frames, tmp_path):
         pd.read_csv(tmp_path / "bootstrap.csv")["low"],
         model.bootstrap(n_sampling=4, block_length=2).edges()["low"],
     )
+
+
+def test_results_from_python_leave_nothing_of_the_command_s(fit, frames, tmp_path):
+    assert fit("--quiet", "--bootstrap", "2", "--lags", "1") == 0
+    out, model = tmp_path / "out", ICSL().fit(list(frames.values())[:2])
+    before = contents(out)
+    with pytest.raises(ICSLError, match="overwrite=True"):
+        write_results(model, out)
+    assert sorted(write_results(model, out, overwrite=True)) == list(contents(out))
+    assert "bootstrap.csv" not in contents(out)
+    assert all(before[name] != content for name, content in contents(out).items())
+
+
+def test_a_user_s_file_with_the_name_of_a_result_is_never_lost(fit, tmp_path, capsys):
+    (out := tmp_path / "out").mkdir()
+    (out / "shifts.csv").write_text(rota := "nurse,night\nAda,1\n")
+    assert fit("--quiet") == 0 and fit("--quiet", "--overwrite") == 0
+    assert (out / "shifts.csv").read_text() == rota
+    (out / "strengths.csv").write_text(rota)
+    before = contents(out)
+    assert fit("--overwrite") == 1
+    assert "strengths.csv' is in the way" in only_line(capsys) and contents(out) == before
+
+
+def test_the_report_names_the_time_column_and_the_skipped_files(fit, frames, tmp_path):
+    for name, frame in frames.items():
+        days = pd.date_range("2020-01-01", periods=len(frame), name="visit")
+        frame.set_axis(days).to_csv(tmp_path / "data" / f"{name}.csv")
+    (tmp_path / "data" / "notes.txt").write_text("Some words on the study.")
+    assert fit("--quiet") == 0
+    report = (tmp_path / "out" / "report.html").read_text(encoding="utf-8")
+    assert "in order by the column 'visit'" in report and "'notes.txt'" in report
+
+
+@pytest.mark.parametrize(
+    ("python", "command"),
+    [
+        ("Use feedback=True or detrend=False", "Use --feedback or --no-detrend"),
+        ("Pass artefacts=\"keep\", skew='positive'", "Pass --artefacts keep, --skew positive"),
+        ("with table.T or, for files, transpose=True.", "with --transpose."),
+        ("Give confounds= or interventions={a: [b]}", "Give --confounds or --interventions"),
+        ("Ada's 'time=0' needs lags=1, as Bo's", "Ada's 'time=0' needs --lags 1, as Bo's"),
+    ],
+)
+def test_errors_are_spelled_as_options(python, command):
+    assert in_command_words(python) == command
 
 
 def test_results_are_replaced_only_on_request(fit, tmp_path, capsys):

@@ -25,6 +25,20 @@ def test_names_that_differ_in_the_middle_show_where():
     assert all(f"{k % 10}_" in label for k, label in enumerate(distinct(ids, 9)))
 
 
+def test_what_all_names_share_goes_first():
+    regions = [f"{side}_{part}_6" for side in ("LH", "RH") for part in ("Vis", "Default_PFCm")]
+    atlas = [f"7Networks_{name}" for name in (*regions, "LH_Vis_7", "RH_Cont_Par_1")]
+    assert distinct(atlas, 9)[:2] == ["LH_Vis_6", "LH_Def._PFCm_6"]
+    assert distinct([*atlas, "Left-Thalamus"], 9)[::6] == ["…LH_Vis_6", "Left-Thalamus"]
+    assert not any("7Net" in "".join(lines) for lines in distinct_lines(atlas, 6, 2))
+    items = [f"{mood} in the last two weeks" for mood in ("sad", "tense")]
+    assert distinct(items, 8) == ["sad…", "tense…"]
+
+
+def test_a_long_word_keeps_its_beginning():
+    assert distinct(["anxiety", "depression"], 4) == ["anxiety", "depres."]
+
+
 @pytest.mark.parametrize("seed", range(10))
 def test_no_two_shortened_names_look_alike(seed):
     rng = np.random.default_rng(seed)

@@ -1,11 +1,20 @@
 """The explorer in JupyterLab, used with a mouse and a keyboard, and the report in a browser."""
 
+import re
+from dataclasses import replace
+
+import numpy as np
 import pandas as pd
 import pytest
 from playwright.sync_api import expect
 
 from icsl_plugin import ICSL
+from icsl_plugin.drawing.cards import card_html
+from icsl_plugin.widgets.findings import Findings
+from icsl_plugin.widgets.pages import shifts_page
+from icsl_plugin.widgets.recipe import Recipe
 from icsl_plugin.widgets.report import render_report
+from icsl_plugin.widgets.scores import scores_page
 
 ODD_NAME = '<b>α & "x"</b>'
 MIDDLE_OF_PATH = """path => {
@@ -120,6 +129,40 @@ def test_a_user_explores_a_model(run_notebook, data, tmp_path):
             assert words.evaluate(SIZE_ON_SCREEN) >= 10
 
     assert hosts == {"127.0.0.1"}
+
+
+def test_on_a_phone_graphs_are_whole_and_a_cut_chart_says_so(blank_page, model_of):
+    model = model_of(np.tile(0.3 * np.eye(12, k=-3) + 0.3 * np.eye(12, k=-5), (24, 1, 1)))
+    blank_page.set_viewport_size({"width": 400, "height": 800})
+    blank_page.set_content(render_report(model))
+    boxes = blank_page.locator(".icsl-pan").evaluate_all(
+        """boxes => boxes.map(box => [
+            box.firstChild.classList.contains("icsl-graph"),
+            box.scrollWidth > box.clientWidth + 2,
+            parseFloat(getComputedStyle(box, "::before").paddingBottom) > 0,
+        ])"""
+    )
+    assert {tuple(box) for box in boxes} == {(True, False, False), (False, True, True)}
+    sizes = blank_page.locator(".icsl-node text").evaluate_all(f"all => all.map({SIZE_ON_SCREEN})")
+    assert min(sizes) >= 10
+    assert len(re.findall(rb"/Type /Page\b", blank_page.pdf(format="A4"))) in range(3, 11)
+
+
+def test_long_names_push_no_number_out_of_sight(blank_page, model_of):
+    shifts = np.zeros((12, 4, 3), bool)
+    shifts[::2, 1:] = True
+    recipe = Recipe.of(model_of(np.tile(0.5 * np.eye(4, k=-1), (12, 1, 1)), shifts=shifts))
+    words = ["".join(np.random.default_rng(k).choice(list("abcdefgh_"), 60)) for k in range(16)]
+    named = replace(recipe.fit.population, variables=words[:4], individuals=tuple(words[4:]))
+    findings = Findings(replace(recipe, fit=replace(recipe.fit, population=named)))
+    score = pd.Series(words[:2] * 6, words[4:], name="group")
+    blank_page.set_viewport_size({"width": 400, "height": 800})
+    for page in (shifts_page(findings), scores_page(findings, score)):
+        blank_page.set_content(card_html("", page.html))
+        numbers = blank_page.locator("td.icsl-number")
+        assert (
+            max(numbers.evaluate_all("all => all.map(n => n.getBoundingClientRect().right)")) < 400
+        )
 
 
 def test_the_report_can_be_read_in_a_narrow_window_and_prints_every_row(blank_page, model):

@@ -11,9 +11,12 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.spatial import KDTree
 
 from icsl_plugin import ICSL, explore
-from icsl_plugin.datasets import load_sachs, make_population
+from icsl_plugin.datasets import load_sachs
+from icsl_plugin.drawing.edge_charts import score_chart
+from icsl_plugin.drawing.population_charts import shifts_chart
 from icsl_plugin.errors import ICSLError, ICSLWarning
 from icsl_plugin.widgets.recipe import Recipe
 
@@ -88,7 +91,7 @@ def test_lagged_edges_can_be_forbidden_and_required(data):
         assert not button.disabled
         button.click()
     assert "Required in everyone" in explorer._details.value
-    assert "forbidden a (lag 1)" in explorer._rules.value
+    assert "forbidden a (lag 1)" in controls.rules[0].description
     edges = explorer.model.edges().query("lag == 1")
     pairs = list(edges.cause + edges.effect)
     assert pairs.count("aa") == 0 and pairs.count("eb") == len(data)
@@ -149,7 +152,7 @@ def test_names_stay_text_in_every_view(data):
     explorer.select(0, 1)
     explorer.controls.require.click()
     explorer.controls.code.value = True
-    pages += [page_of(explorer, "graph"), explorer._rules.value, explorer._code.value]
+    pages += [page_of(explorer, "graph"), explorer._code.value]
     for page in pages:
         assert "&lt;b&gt;α &amp;" in page and "<b>" not in page and "<i>" not in page
 
@@ -320,13 +323,82 @@ def test_an_error_goes_when_the_user_moves_on(model):
         assert not explorer.message and not explorer._status.value
 
 
-def test_the_code_runs_as_pasted_after_exploring_a_data_set():
-    small = make_population(3, 50, 3, 1)
-    named = explore(small)
-    unnamed = explore(make_population(3, 50, 3, 1))
-    for explorer, namespace in ((named, {"small": small}), (unnamed, {})):
-        exec(explorer.code, namespace)
-        pd.testing.assert_frame_equal(namespace["model"].edges(), explorer.model.edges())
+def test_one_rule_can_be_taken_back(model):
+    explorer = explore(model)
+    for edge in ("ab", "cd", "de"):
+        explorer.select(*edge)
+        explorer.controls.forbid.click()
+    explorer.controls.rules[1].click()
+    assert explorer.model.prior_knowledge.forbidden == (("a", "b"), ("d", "e"))
+    assert len(explorer.controls.rules) == 2
+
+
+def test_what_a_refused_refit_asks_for_has_a_control_and_reset_is_never_blocked(data):
+    gappy = {name: table.assign(t=range(150)).drop([70, 71]) for name, table in data.items()}
+    explorer = explore(gappy, time="t")
+    c = explorer.controls
+    explorer.select("a", "b")
+    c.forbid.click()
+    c.lags.value = 1
+    c.refit.click()
+    assert 'missing="drop"' in explorer.message and explorer.model.lags_ == 0
+    c.reset.click()
+    assert explorer.model.prior_knowledge is None and not c.rules and c.lags.value == 0
+    assert "were refused" in explorer.message
+
+    c.lags.value, c.missing.value, c.aligned.value = 1, "drop", False
+    c.refit.click()
+    fresh = ICSL(lags=1, missing="drop", aligned=False).fit(gappy, time="t")
+    pd.testing.assert_frame_equal(explorer.model.edges(), fresh.edges())
+
+
+def test_a_neighbourhood_s_list_ranks_as_its_picture_does(data):
+    explorer = explore({name: table * [1, 1e3, 1, 1e-3, 30] for name, table in data.items()})
+    explorer.controls.individual.value, lists = "s0", 0
+    for name in "abcde":
+        explorer.select(name)
+        widths = {(a.cause, a.effect): a.pen.width for a in explorer._state.picture().arrows}
+        for table in explorer._details.value.split("<table>"):
+            listed = [widths[int(a), int(b)] for a, b in re.findall(r'edge="(\d),(\d)"', table)]
+            assert listed == sorted(listed, reverse=True)
+            lists += len(listed) > 1
+    assert lists > 1
+
+
+@pytest.mark.parametrize("kind", ["number", "two groups", "three groups", "yes or no"])
+def test_the_score_plot_draws_the_slope_that_it_prints(model_of, kind):
+    adjacency = chain(12)
+    adjacency[:, 1, 0] = np.linspace(0.2, 2, 12) ** 2
+    model = model_of(adjacency, effective_rows=np.geomspace(6, 60, 12))
+    score = {
+        "number": np.arange(12.0),
+        "two groups": list("aaaaabbbbbbb"),
+        "three groups": list("aaaabbbbcccc"),
+        "yes or no": np.arange(12) > 6,
+    }[kind]
+    score, edge = pd.Series(score, model.individuals_), ("x0", "x1", 0)
+    test = model.associate(score).set_index(["cause", "effect", "lag"]).to_dict("index")[edge]
+    paths = np.array(score_chart(model.strengths()[edge], score, test).marks[1].paths)
+    if kind == "number":
+        drawn = np.polyfit(*paths[0].T, 1)[0]
+    else:
+        tested = sorted(set(score)).index(test.get("group", True))
+        drawn = paths[tested, 0, 0] - np.delete(paths[:, 0, 0], tested)
+    np.testing.assert_allclose(drawn, test["slope"])
+    explorer = explore(model, scores=score)
+    explorer.select("x0", "x1")
+    words = {"number": "per unit of", "two groups": "b from a", "yes or no": "True from False"}
+    page = page_of(explorer, "graph")
+    assert f"{test['slope']:+.2f}" in page and words.get(kind, "the other groups") in page
+
+
+def test_no_two_marks_of_shifts_overlap(model_of):
+    everything = np.ones((60, 30, 3), bool)
+    fit = model_of(chain(60, 30), shifts=everything, activities=everything[:, :, 0])._fitted
+    chart = shifts_chart(fit, everything)
+    steps = [axis.pixels / len(axis.slots) for axis in (chart.x, chart.y)]
+    centres = np.concatenate([np.column_stack([dots.x, dots.y]) * steps for dots in chart.marks])
+    assert KDTree(centres).query(centres, k=2)[0][:, 1].min() > 2.5 * chart.marks[0].radius
 
 
 def test_tooltips_of_the_heat_map_say_which_strength_is_which(model):
@@ -394,7 +466,7 @@ def test_an_edge_s_strength_is_shown_against_a_score_or_a_label(model_of):
     assert f"p = {expected.p_value[0]:.2g}" in page and expected.cause[0] == "x0"
     assert f"s11: {model.strengths().loc['s11', ('x0', 'x1', 0)]:+.2f}, age 2.0" in page
     explorer.controls.score.value = "<arm>"
-    assert "Difference of b" in (page := page_of(explorer, "graph")) and "<arm>" not in page
+    assert "Difference of b from a:" in (page := page_of(explorer, "graph")) and "<arm>" not in page
     explorer.select("x0", "x3")
     assert "Too few have this edge" in page_of(explorer, "graph")
     with pytest.raises(ICSLError, match="no value of 'age'"):

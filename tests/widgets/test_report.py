@@ -1,10 +1,11 @@
+import pickle
 import re
 from html.parser import HTMLParser
 
 import numpy as np
-import pytest
 
 from icsl_plugin import ICSL, Knowledge
+from icsl_plugin.results.prose import EDGES, Prose, Setting
 from icsl_plugin.widgets.flags import in_flags
 from icsl_plugin.widgets.report import render_report
 
@@ -71,22 +72,57 @@ def test_the_report_s_advice_names_no_python(data):
     assert not re.findall(r"\w+\(\)|\w+=\S+", text)
 
 
-@pytest.mark.parametrize(
-    ("python", "command"),
-    [
-        ("Try lags=1.", "Try --lags 1."),
-        ("Use feedback=True or detrend=False", "Use --feedback or --no-detrend"),
-        ("Pass artefacts=\"keep\", skew='positive'", "Pass --artefacts keep, --skew positive"),
-        ("pass time=... to fit().", "pass --time."),
-        ("with table.T or, for files, transpose=True.", "with --transpose."),
-        ("check with bootstrap()", "check with --bootstrap 100"),
-        ("or lower sparsity.", "or lower --sparsity."),
-        ("Give confounds= or interventions={a: [b]}", "Give --confounds or --interventions"),
-        ("see model.edges(); p = 0.5", "see edges.csv; p = 0.5"),
-    ],
-)
-def test_advice_is_spelled_as_options(python, command):
-    assert in_flags(python) == command
+def test_settings_are_spelled_as_options_and_names_are_left_alone():
+    advice = "Drop lags=1 & edges(); " + Prose("try ", Setting("detrend", False)) + ", see "
+    advice += Prose(EDGES)
+    assert advice == "Drop lags=1 & edges(); try detrend=False, see edges()"
+    for same in (advice, pickle.loads(pickle.dumps(advice))):
+        assert in_flags(same) == "Drop lags=1 & edges(); try --no-detrend, see edges.csv"
+
+
+def section(html, title):
+    return re.search(f"<section><h2>{title}</h2>.*?</section>", html, re.DOTALL)[0]
+
+
+def test_the_report_opens_with_the_findings_in_plain_words(model_of):
+    adjacency, doubts = np.zeros((4, 4, 4)), np.zeros((4, 4, 4), np.int8)
+    adjacency[:, 1, 0], adjacency[:3, 2, 1], adjacency[:, 3, 2] = 0.5, -0.5, 0.4
+    doubts[:, 3, 2] = 1
+    lagged = np.zeros((4, 1, 4, 4))
+    lagged[:, 0, 0, 3] = lagged[:, 0, 1, 1] = 0.3
+    html = render_report(model_of(adjacency, lagged, doubts=doubts))
+    assert re.search("<h2>(.*?)</h2>", html)[1] == "What was found"
+    opening = "".join(Page(section(html, "What was found")).text)
+    for words in (
+        "3 direct links",
+        "For 2, the data tell which way the effect runs; for 1, they cannot",
+        "Higher x0 appears to raise x1 (in 100%",
+        "Higher x1 appears to lower x2 (in 75%",
+        "x2 and x3 rise together, direction unknown",
+        "Higher x3 appears to raise x0 1 row later",
+        "from their own past: x1.",
+    ):
+        assert words in opening
+    assert not re.search("environment|Gauss|residual|drive|disturbance", opening)
+    terms = re.findall("<dt>(.*?)</dt>", section(html, "How to read this report"))
+    assert {"Shared environment", "Residuals", "Gaussian"} <= set(terms)
+
+
+def test_every_lagged_edge_is_among_the_individuals_and_the_population(model_of):
+    lagged = np.zeros((3, 3, 4, 4))
+    lagged[:, 0, 0, 0] = lagged[1, 0, 2, 3] = lagged[2, 2, 1, 3] = 0.4
+    model = model_of(np.tile(0.5 * np.eye(4, k=-1), (3, 1, 1)), lagged)
+    html = render_report(model)
+    assert section(html, "Individuals").count('"icsl-edge ') == len(model.edges())
+    assert section(html, "Population").count("in the data's units") == len(model.edges())
+    assert "1 edge from 3 rows earlier" in html and "at lag 3" in section(html, "Population")
+
+
+def test_no_p_value_stands_beside_an_environment_that_was_not_found(model_of):
+    near = {"alignment_p_value": 0.014, "alignment_correlation": -0.001}
+    summary = model_of(np.zeros((3, 3, 3)), **near).summary()
+    assert "No shared environment found" in summary and "(correlation 0.00)" in summary
+    assert "p =" not in summary
 
 
 def test_the_report_says_where_the_individuals_are_that_it_does_not_draw(model_of):
