@@ -1,4 +1,8 @@
-"""A chart as axes and marks in the data's coordinates, which both renderers draw."""
+"""A chart as axes and marks in the data's coordinates, which both renderers draw.
+
+Every chart is described once, here. `chart_figure` gives users real matplotlib axes. `chart_svg`
+serves pages, where matplotlib would take some thirty times as long and give no tooltips or clicks.
+"""
 
 from __future__ import annotations
 
