@@ -121,6 +121,7 @@ class Lines:
     paths: Sequence[np.ndarray]  # each (points, 2)
     colour: str
     width: float = 1.5
+    opacity: float = 1.0
 
 
 @dataclass(frozen=True, eq=False)

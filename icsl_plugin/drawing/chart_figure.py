@@ -31,7 +31,13 @@ def draw_chart(chart: Chart, ax: Axes | None) -> Axes:
             _draw_cells(ax, mark)
         elif isinstance(mark, Lines):
             for path in mark.paths:
-                ax.plot(*path.T, color=mark.colour, linewidth=0.8 * mark.width)
+                ax.plot(
+                    *path.T,
+                    color=mark.colour,
+                    linewidth=0.8 * mark.width,
+                    alpha=mark.opacity,
+                    solid_capstyle="butt",
+                )
         elif isinstance(mark, Band):
             ax.fill(*mark.outline.T, color=mark.colour, alpha=mark.opacity, linewidth=0, zorder=2)
         elif len(mark.x):

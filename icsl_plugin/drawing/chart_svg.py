@@ -111,6 +111,7 @@ def _draw(mark: Mark, across: _Scale, down: _Scale) -> Element:
         fill="none",
         stroke=mark.colour,
         stroke_width=mark.width,
+        stroke_opacity=mark.opacity,
         stroke_linejoin="round",
         pointer_events="none",
     )

@@ -90,8 +90,8 @@ def wrap(name: object, limit: float, max_lines: int) -> list[str]:
     return [*lines, shorten(rest, limit)]
 
 
-def arrow(cause: object, effect: object, lag: int = 0) -> str:
-    return f"{cause} → {effect}" + f", lag {lag}" * bool(lag)
+def arrow(cause: object, effect: object, lag: int = 0, undecided: bool = False) -> str:
+    return f"{cause} →{'?' * undecided} {effect}" + f", lag {lag}" * bool(lag)
 
 
 def signed(value: float) -> str:

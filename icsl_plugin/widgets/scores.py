@@ -64,10 +64,12 @@ def scores_page(findings: Findings, score: pd.Series) -> Page:
         "associate(values, adjust=...). Choose an edge to see its points."
     )
     names = short_names(findings.fit.names, 16)
-    edges = [arrow(names[row.cause], names[row.effect], row.lag) for row in table.itertuples()]
+    edges = [
+        arrow(names[row.cause], names[row.effect], row.lag, row.undecided)
+        for row in table.itertuples()
+    ]
     shown = table.filter(["group", "slope", "p_value", "individuals"])
     shown.insert(0, "edge", edges)
-    shown["edge"] = shown.edge.mask(table.undecided, shown.edge.str.replace(" → ", " →? "))
     shown = shown.rename(columns={"p_value": "p", "individuals": "n"})
     if table.undecided.any():
         caption += " A question mark stands for an undecided direction."
