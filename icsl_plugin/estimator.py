@@ -307,16 +307,24 @@ class ICSL(BaseEstimator):
         """
         return self._fitted.artefacts()
 
-    def shifts(self) -> pd.DataFrame:
+    def shifts(self, reference: Any = None) -> pd.DataFrame:
         """List the mechanisms that differ in an experimental condition.
+
+        Parameters
+        ----------
+        reference : label or list of labels, optional
+            The conditions that the others are compared with. By default they are those without
+            targets, if some have them; otherwise the first of two, or all of more.
 
         Returns
         -------
         DataFrame
-            Which variable's mechanism differs in which individual, and how. The change
-            ``"activity"`` says that an intervention sets what its target does, and has no size.
+            Which ``variable``'s mechanism differs in which ``individual``, and how (``change``),
+            with the largest ``standardised`` size first. ``p_value`` is corrected for testing
+            all mechanisms. The change ``"activity"`` says that an intervention sets what its
+            target does, and has no ``size`` in the data's units.
         """
-        return self._fitted.shifts()
+        return self._fitted.shifts(reference)
 
     def changes(self) -> pd.DataFrame:
         """List the strengths that change within a recording.

@@ -27,7 +27,7 @@ from .curve_table import curve_table, rows_behind
 from .curves import Curves, Edge, with_scores
 from .equations import Equations, fit_equations
 from .graph import Graph, order_around_loops
-from .shifts import Shift, measure_shifts, shift_table
+from .shifts import Shift, find_shifts, shift_mask, shift_table
 from .vote import DIRECTION, Ballots, Outcome, ratio, stands_as_cast, vote_at_lag
 
 _MAJORITY = 0.5
@@ -208,6 +208,7 @@ class Fit:
             _levels=None if self.population.is_single else outcome.levels,
             _doubts=outcome.doubts,
             _pair_frequency=outcome.pair_frequency,
+            _opposite_sign=outcome.opposite_sign * ~signless,
             _find_equations=partial(self._equations, voters, threshold),
             _find_curve=partial(self._curve, voters, threshold),
             _categories=self.population.categories,
@@ -265,21 +266,23 @@ class Fit:
         """The strengths that change: individual, time, effect, cause, before, after, lag."""
         return change_table(self.population, self.estimate)
 
-    def shifts(self, warn: bool = True, stacklevel: int = 3) -> pd.DataFrame:
-        """What differs from the shared mechanisms, in the data's units.
-
-        The columns are individual, variable, change (of SHIFTS), target (it was declared),
-        cause and lag (of a slope), usual, value, and size (value - usual).
-        """
-        found: list[Shift] = []
-        if self.estimate.shifts is not None:
-            means = np.array([np.nanmean(table, axis=0) for table in self.tables])
-            means[~self._measured] = np.nan
-            variances = np.array([np.nanvar(self.residuals(i), axis=0) for i in range(len(means))])
-            found += measure_shifts(self.estimate, means, self.spreads, variances)
-        elif warn:
+    def shifts(
+        self, reference: object = None, *, warn: bool = True, stacklevel: int = 3
+    ) -> pd.DataFrame:
+        """What differs from the mechanisms of the reference conditions."""
+        if self.estimate.shifts is None and warn:
             warnings.warn(self.why_no_shifts(), ICSLWarning, stacklevel=stacklevel)
+        found = self._shifts if reference is None else find_shifts(self, reference)
         return shift_table(found, self.population)
+
+    @property
+    def shifted(self) -> np.ndarray:
+        """(m, p, SHIFTS) bool: what `shifts` lists by default."""
+        return shift_mask(self._shifts, self.estimate.orders.shape)
+
+    @cached_property
+    def _shifts(self) -> list[Shift]:
+        return find_shifts(self)
 
     def why_no_shifts(self) -> str:
         reason = (

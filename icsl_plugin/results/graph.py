@@ -20,6 +20,7 @@ from ..errors import ICSLError, ICSLWarning
 from .arguments import as_intervention, as_table
 from .curves import Edge
 from .equations import Equations
+from .vote import MIXED_SIGNS
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -66,6 +67,7 @@ class Graph:
     _shapes: np.ndarray | None = None  # positions in SHAPES
     _signless: np.ndarray | None = None  # bool: the strength's sign says nothing of the edge
     _pair_frequency: np.ndarray | None = None  # the voters' share with an edge in either direction
+    _opposite_sign: np.ndarray | None = None  # the holders' share whose strength has the other sign
     _required: np.ndarray | None = None  # bool: the edges that prior knowledge imposed
     _lag: int = 0  # how many rows before its effect a cause lies
     _find_equations: Callable[[], Equations] | None = None  # it reads the data, so only if asked
@@ -83,6 +85,8 @@ class Graph:
             ``"subgroup"`` or ``"individual"``), ``doubt`` (why the edge is undecided, or
             empty) and ``shape`` (``"linear"``, ``"curved"``, ``"levels"`` or ``"changing"``). A
             consensus edge has the commonest level, doubt and shape of those who hold it.
+            ``opposite_sign`` is the share of them whose strength has the other sign, and
+            ``mixed_signs`` says that this is a fifth or more.
         """
         causes, effects = np.nonzero(self.adjacency_matrix_.T)
         doubts = (
@@ -98,6 +102,8 @@ class Graph:
             "level": np.array(LEVELS, object)[levels],
             "doubt": np.array(DOUBTS, object)[doubts],
             "shape": np.array(SHAPES, object)[shapes],
+            "opposite_sign": self._opposite_sign,
+            "mixed_signs": self._mixed_signs,
         }
         return pd.DataFrame(
             {"cause": self.feature_names_in_[causes], "effect": self.feature_names_in_[effects]}
@@ -315,6 +321,7 @@ class Graph:
         lines = [
             f"  {edge.cause} {'-?->' if edge.undecided else '--->'} {edge.effect}"
             f"  {edge.strength:+.3g}{f' ({edge.shape})' * (edge.shape != 'linear')}"
+            f"{' (mixed signs)' * getattr(edge, 'mixed_signs', False)}"
             for edge in edges.itertuples()
         ]
         return "\n".join([f"Graph of {self.name}, edges: {len(edges)}", *lines])
@@ -325,6 +332,10 @@ class Graph:
         if self._find_equations is None:
             raise ICSLError(_NO_DATA)
         return self._find_equations()
+
+    @property
+    def _mixed_signs(self) -> np.ndarray | None:
+        return None if self._opposite_sign is None else self._opposite_sign >= MIXED_SIGNS
 
     @property
     def _labels(self) -> tuple[Labels, ...]:

@@ -43,6 +43,9 @@ class Summary:
             strength = f"{edge.strength:+.3g}"
             if edge.signless:  # its best line says nothing of it
                 strength, shape, support = edge.shape, "", support * voted
+            if voted and edge.mixed_signs:
+                other = "negative" if edge.strength > 0 else "positive"
+                shape += f"  mixed signs ({edge.opposite_sign:.0%} {other})"
             lines.append(f"  {arrow:<{width}}  {strength:>9}  {support}{shape}{doubt}".rstrip())
         if not arrows:
             lines.append("  no edges")

@@ -14,6 +14,7 @@ from ..core.types import DOUBTS, LEVELS, Options
 from ..data.names import listing
 
 DIRECTION = DOUBTS.index("direction")
+MIXED_SIGNS = 0.2  # of an edge's holders; fewer have the other sign by chance where it is weak
 _NAMED = 10  # edges that a warning can name and still be read
 
 
@@ -56,6 +57,7 @@ class Outcome:
     standardised: np.ndarray
     frequency: np.ndarray
     pair_frequency: np.ndarray  # the share with the edge in either direction
+    opposite_sign: np.ndarray  # the share of its holders whose strength has the other sign
     levels: np.ndarray
     doubts: np.ndarray
     overruled: np.ndarray  # edges that won a clear vote on direction, and stand the other way
@@ -122,6 +124,7 @@ def _vote_on_lagged_edges(ballots: Ballots, threshold: float, imposed: np.ndarra
         ),
         frequency=ballots.frequency,
         pair_frequency=ballots.frequency,
+        opposite_sign=_spread_over(elected, _against_the_median(ballots.strengths[:, elected])),
         levels=_spread_over(elected, levels),
         doubts=np.zeros(elected.shape, np.int8),
         overruled=np.zeros_like(elected),
@@ -152,6 +155,7 @@ def vote(ballots: Ballots, threshold: float, constraints: Constraints, feedback:
         standardised=_spread_over(kept, _median_of_holders(strengths * units)),
         frequency=ballots.frequency,
         pair_frequency=pair_frequency,
+        opposite_sign=_spread_over(kept, _against_the_median(strengths)),
         levels=_spread_over(kept, _commonest(levels, held, len(LEVELS))),
         doubts=doubts * (typical != 0),
         overruled=turned.T & overruled,
@@ -263,6 +267,11 @@ def _median_of_holders(values: np.ndarray) -> np.ndarray:
     lower, upper = ranked[(counts - 1) // 2, each], ranked[counts // 2, each]
     # Opposite strengths can have a median of zero, which would erase the edge.
     return np.nan_to_num(np.where(lower == -upper, upper, (lower + upper) / 2))
+
+
+def _against_the_median(values: np.ndarray) -> np.ndarray:
+    opposed = np.sign(values) * np.sign(_median_of_holders(values)) < 0
+    return ratio(opposed.sum(axis=0), np.count_nonzero(values, axis=0))
 
 
 def _commonest(codes: np.ndarray, counted: np.ndarray, kinds: int) -> np.ndarray:

@@ -8,6 +8,7 @@ import pytest
 
 from icsl_plugin.data.intake import as_population
 from icsl_plugin.errors import ICSLWarning
+from icsl_plugin.results.summary import summarise
 
 
 def test_edges_end_with_level_doubt_and_shape(fit_with):
@@ -61,14 +62,29 @@ def test_shifts_are_measured_in_the_datas_units(fit_with):
         *graphs, tables=tables, shifts=shifts, population={"targets": targets}
     ).shifts()
     assert table.iloc[:, :5].to_numpy().tolist() == [
-        [2, "x1", "slopes", False, "x0"],
         [3, "x1", "intercept", True, ""],
         [4, "x1", "variance", False, ""],
+        [2, "x1", "slopes", False, "x0"],
     ]
-    expected = np.array([[2, 0.5, -1.5], [1, 6, 5], [1, 9, 8]])
-    assert table[["usual", "value", "size"]].to_numpy() == pytest.approx(expected, rel=0.03)
+    expected = np.array([[1, 6, 5, 5], [1, 9, 8, 2], [2, 0.5, -1.5, -1.5]])
+    numbers = table[["usual", "value", "size", "standardised"]].to_numpy()
+    assert numbers == pytest.approx(expected, rel=0.03)
 
     with pytest.warns(ICSLWarning, match="interventions="):
         unshared = fit_with({}, {}).shifts()
     assert unshared.empty
     assert list(unshared) == list(table)
+
+
+@pytest.mark.parametrize("lag", [0, 1])
+def test_the_consensus_marks_mixed_signs(fit_with, lag):
+    graphs = [{(0, 1): 0.4 if i < 5 else -0.4, (1, 2): 0.5 if i else -0.1} for i in range(12)]
+    graph = fit_with(*graphs, lagged=graphs).consensus(lag=lag)
+    assert graph.edges().opposite_sign.tolist() == [5 / 12, 1 / 12]
+    assert graph.edges().mixed_signs.tolist() == [True, False]
+    assert repr(graph).count("mixed signs") == 1
+
+
+def test_the_summary_says_how_many_have_the_other_sign(fit_with):
+    fit = fit_with(*({(0, 1): 0.4 if i < 5 else -0.4} for i in range(12)))
+    assert "-0.4 100% mixed signs (42% positive)" in summarise(fit)

@@ -20,7 +20,7 @@ def test_settings(model):
 
 
 def test_results(model):
-    edges, shifts = model.edges(), model.shifts()
+    edges, shifts = model.edges(), model.shifts().sort_values("individual")
     assert list(edges.individual) == ["control", "control", "a", "a", "b", "b"]
     assert list(edges.cause) == ["kinase", "factor"] * 3
     np.testing.assert_allclose(
@@ -28,7 +28,7 @@ def test_results(model):
     )
     assert set(edges.level) == {"population"} and not edges.undecided.any()
     assert list(shifts.variable) == ["kinase", "factor"] and set(shifts.change) == {"intercept"}
-    np.testing.assert_allclose(shifts["size"], [1.9370, -2.1256], atol=1e-4)
+    np.testing.assert_allclose(shifts["size"], [1.9015, -2.1293], atol=1e-4)
     assert model.score_ == pytest.approx(-232.9253)
     assert list(model.effective_rows_) == [67, 67, 67]
 
