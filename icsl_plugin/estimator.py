@@ -479,6 +479,26 @@ class ICSL(BaseEstimator):
 
         return strengths_table(self._fitted, threshold, standardised)
 
+    def population_effects(self) -> pd.DataFrame:
+        """Estimate each effect's mean in the population, by a multilevel regression.
+
+        It covers every lagged pair, however weak, and every same-row edge of the population or
+        of a subgroup.
+
+        Returns
+        -------
+        DataFrame
+            ``cause``, ``effect``, ``lag``; the ``mean`` strength in the data's units, with its
+            95% interval from ``low`` to ``high`` and a ``p_value`` that is corrected for testing
+            all pairs; the ``spread`` (standard deviation) between individuals; the share who have
+            the effect, ``prevalence``, from ``prevalence_low`` to ``prevalence_high``; and whether
+            the direction is ``undecided``. An edge that no slope describes has only a prevalence.
+        """
+        from .inference.population_effects import population_effects
+
+        require_several(self._fitted.population, "population_effects()")
+        return population_effects(self._fitted)
+
     def associate(
         self,
         values: Any,

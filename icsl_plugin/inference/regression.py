@@ -41,36 +41,61 @@ class Regressions:
     units: np.ndarray  # multiply by these for the data's own units
 
 
+@dataclass(frozen=True, eq=False)
+class System:
+    """Everyone's equations, in standard deviations and with the lags side by side."""
+
+    rows: Rows
+    varies: np.ndarray  # (m, columns) bool
+    units: np.ndarray  # (m, p, columns) multiply by these for the data's own units
+    own: np.ndarray  # (m, p, columns) the graphs' strengths
+    targets: np.ndarray  # (m, p, n)
+    noise: np.ndarray  # (m, p, n) what the graphs leave of them
+    reach: np.ndarray  # (m, columns + 1, p) how far each column follows each variable's noise
+
+    @classmethod
+    def of(cls, fit: Fit, common: np.ndarray) -> System:
+        rows = Rows.of(fit)
+        count, width = rows.spreads.shape
+        size = len(fit.names)
+        varies = np.count_nonzero(rows.columns[:, :width], axis=2) > 0
+        units = rows.spreads[:, :size, None] / rows.spreads[:, None, :]
+        own = side_by_side(_own_strengths(fit, common)) / units
+        targets = _straightened(fit, rows)
+        noise = targets - own @ rows.columns[:, :width]
+        reach = np.zeros((count, width + 1, size))
+        for i in range(count):
+            sizes = np.maximum(noise[i].std(axis=1), _LEAST_NOISE)
+            carried = noise_correlations(fit, i) * sizes[:, None] / sizes
+            reach[i, :size] = np.linalg.solve(np.eye(size) - own[i, :, :size], carried)
+        return cls(rows, varies, units, own, targets, noise, reach)
+
+    def equation(self, effect: int, causes: np.ndarray) -> Equation:
+        """With each individual's (m, k) columns as the causes."""
+        everyone = np.arange(len(causes))[:, None]
+        regressors = self.rows.columns[everyone, causes]
+        following = self.reach[everyone, causes, effect, None] * self.noise[:, None, effect]
+        return Equation(self.targets[:, effect], regressors, regressors - following)
+
+
 def regress(fit: Fit, common: np.ndarray, undecided: np.ndarray | None = None) -> Regressions:
     """Estimate each individual's own edges, and the (1 + lags, p, p) `common` ones in everyone.
 
     The pairs in the symmetric mask `undecided` are estimated both ways.
     """
-    rows = Rows.of(fit)
-    count, width = rows.spreads.shape
-    size = len(fit.names)
-    varies = np.count_nonzero(rows.columns[:, :width], axis=2) > 0
-    units = rows.spreads[:, :size, None] / rows.spreads[:, None, :]
-    own = _side_by_side(_own_strengths(fit, common)) / units
+    system = System.of(fit, common)
+    rows, own, varies = system.rows, system.own, system.varies
+    count, size, width = own.shape
     room = rows_worth(fit) // _ROWS_PER_CAUSE
-    chosen = _chosen_causes(own != 0, _side_by_side(common), varies, room)
-    targets = _straightened(fit, rows)
-    noise = targets - own @ rows.columns[:, :width]
-    reach = np.zeros((count, width + 1, size))
-    for i in range(count):
-        sizes = np.maximum(noise[i].std(axis=1), _LEAST_NOISE)
-        carried = noise_correlations(fit, i) * sizes[:, None] / sizes
-        reach[i, :size] = np.linalg.solve(np.eye(size) - own[i, :, :size], carried)
+    chosen = _chosen_causes(own != 0, side_by_side(common), varies, room)
 
     everyone = np.arange(count)[:, None]
     strengths, errors = np.full((2, count, size, width + 1), np.nan)
-    for effect in np.flatnonzero(chosen.any(axis=(0, 2))):
+    for effect in np.flatnonzero(chosen.any(axis=(0, 2))).tolist():
         causes = padded_positions(chosen[:, effect])
-        regressors = rows.columns[everyone, causes]
-        instruments = regressors - reach[everyone, causes, effect, None] * noise[:, None, effect]
-        equation = Equation(targets[:, effect], regressors, instruments)
+        equation = system.equation(effect, causes)
         if fit.estimate.aligned and not fit.estimate.common_columns[effect]:
-            equation = _without_environment(equation, noise[:, effect], fit, rows, effect)
+            equation = _without_environment(equation, system.noise[:, effect], fit, rows, effect)
         found = slopes_and_errors(equation, rows, causes, effect)
         strengths[everyone, effect, causes], errors[everyone, effect, causes] = found
     if undecided is not None:
@@ -83,7 +108,7 @@ def regress(fit: Fit, common: np.ndarray, undecided: np.ndarray | None = None) -
     def by_lag(matrices: np.ndarray) -> np.ndarray:
         return matrices[:, :, :width].reshape(count, size, -1, size).swapaxes(1, 2)
 
-    return Regressions(by_lag(strengths), by_lag(errors), by_lag(units))
+    return Regressions(by_lag(strengths), by_lag(errors), by_lag(system.units))
 
 
 def _straightened(fit: Fit, rows: Rows) -> np.ndarray:
@@ -139,7 +164,7 @@ def _adjustments(
     known = own.copy()
     known[:, :, :size] &= ~(fit.estimate.undecided | undecided)
     downstream = np.array([reachability(each[:, :size]) for each in known])
-    known |= _side_by_side(common)
+    known |= side_by_side(common)
     known[:, :, :size] &= ~undecided
     linked = common[0] | common[0].T
     for effect, cause in np.argwhere(undecided):
@@ -191,5 +216,6 @@ def _without_environment(
     return Equation(equation.target - felt(environments), equation.regressors, instruments)
 
 
-def _side_by_side(by_lag: np.ndarray) -> np.ndarray:
+def side_by_side(by_lag: np.ndarray) -> np.ndarray:
+    """From (..., 1 + lags, p, p) to (..., p, columns)."""
     return np.concatenate(list(np.moveaxis(by_lag, -3, 0)), axis=-1)
