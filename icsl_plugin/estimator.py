@@ -822,6 +822,26 @@ class ICSL(BaseEstimator):
         labels = self._subgroup_names() if groups is None else groups
         return plot_population(fit, ax, one_each(fit.population.individuals, labels, "groups"), lag)
 
+    def plot_effects(self, ax: Axes | None = None, *, lag: int | None = None) -> Axes:
+        """Draw the 30 clearest of `population_effects` as a forest plot, standardised.
+
+        Parameters
+        ----------
+        ax : matplotlib Axes, optional
+        lag : int, optional
+            Draw only the effects from this many rows earlier.
+
+        Returns
+        -------
+        matplotlib Axes
+        """
+        from .drawing.plots import plot_effects
+
+        fit, effects = self._fitted, self.population_effects()
+        return plot_effects(
+            fit, ax, effects if lag is None else effects[effects.lag == fit._checked(lag)]
+        )
+
     def plot_environment(self, ax: Axes | None = None) -> Axes:
         """Draw the shared environment over time, one trace per variable.
 

@@ -72,6 +72,19 @@ def test_the_heat_map_is_ordered_by_group(model, ax):
         model.plot_population(ax, groups={"s0": "a"})
 
 
+def test_the_forest_plot_has_the_table_s_intervals_and_fills_the_clear_effects(model, ax):
+    effects = model.population_effects().query("lag == 1").set_index(["cause", "effect"])
+    model.plot_effects(ax, lag=1)
+    rows = [tuple(label.get_text().split(" → ")) for label in ax.get_yticklabels()]
+    assert len(rows) == len(effects)
+    row, own = rows.index(("c", "c")), effects.loc["c", "c"]
+    spread, interval = (line.get_xdata() for line in ax.lines if set(line.get_ydata()) == {row})
+    np.testing.assert_allclose(interval, [own.low, own.high])
+    np.testing.assert_allclose(np.diff(spread), 2 * own.spread)
+    filled = sum(len(dots.get_offsets()) for dots in ax.collections if len(dots.get_facecolor()))
+    assert 0 < filled == (effects.p_value <= 0.05).sum() < len(effects)
+
+
 def test_the_environment_is_drawn_or_its_absence_explained(model, data, ax):
     traces = [line.get_ydata() for line in model.plot_environment(ax).lines]
     for trace, series in zip(traces, model.environment_.T, strict=True):

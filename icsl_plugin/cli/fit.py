@@ -7,13 +7,21 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from ..widgets.flags import in_flags
-from .fit_options import ALIGNED, add_arguments
+from . import fit_options
 from .messages import in_command_words, warnings_afterwards
 
 if TYPE_CHECKING:
     from ..estimator import ICSL
 
-__all__ = ["add_arguments", "run"]
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    fit_options.add_arguments(parser)
+    parser.add_argument(
+        "--reference",
+        nargs="+",
+        metavar="CONDITION",
+        help="what shifts are measured from (default: the conditions without targets)",
+    )
 
 
 def run(args: argparse.Namespace) -> int:
@@ -26,18 +34,26 @@ def run(args: argparse.Namespace) -> int:
         model, draws = _fit(args), None
         if args.bootstrap:
             draws = model.bootstrap(n_sampling=args.bootstrap, block_length=args.block_length)
+        labels = {str(label): label for label in model.individuals_}
+        reference = args.reference and [labels.get(name, name) for name in args.reference]
         notes = list(map(in_command_words, model._fitted.population.notes))
         about = {"source": describe_input(args), "notes": notes}
-        *most, last = write_folder(model, folder, args.overwrite, args.threshold, draws, **about)
+        *most, last = write_folder(
+            model, folder, args.overwrite, args.threshold, draws, reference, **about
+        )
     if not args.quiet:
-        print(f"{_summary(model, notes)}\n\nWrote {', '.join(most)} and {last} to {folder}")
+        print(
+            f"{_summary(model, notes, reference)}\n\nWrote {', '.join(most)} and {last} to {folder}"
+        )
     return 0
 
 
-def _summary(model: ICSL, notes: list[str]) -> str:
-    summary, given = model.summary(), model._fitted.population.notes
-    own = [in_flags(text) for text in summary._statements if text not in given]
-    text = str(replace(summary, _statements=(*own, *notes)))
+def _summary(model: ICSL, notes: list[str], reference: object) -> str:
+    from ..results.statements import on_faults, on_the_data, on_the_graphs
+
+    fit = model._fitted
+    own = map(in_flags, (*on_the_data(fit), *on_the_graphs(fit, reference), *on_faults(fit)))
+    text = str(replace(model.summary(), _statements=(*own, *notes)))
     return text.replace("consensus().edges()", "consensus.csv").replace("edges()", "edges.csv")
 
 
@@ -56,7 +72,7 @@ def _fit(args: argparse.Namespace) -> ICSL:
     model = ICSL(
         method=args.method,
         prior_knowledge=Knowledge(**rules) if any(rules.values()) else None,
-        aligned=ALIGNED[args.aligned],
+        aligned=fit_options.ALIGNED[args.aligned],
         lags=args.lags,
         missing=args.missing,
         random_state=args.random_state,

@@ -200,7 +200,11 @@ def _origin_and_doubt(edge: Any) -> Element:
     origin = tag("strong", "required, not learned") if is_required else getattr(edge, "level", None)
     is_told = edge.shape == "linear" or not _has_sign(edge)
     shape = None if is_told else tag("span", edge.shape, cls="icsl-tag")
-    return tag("div", origin, shape, doubt, cls="icsl-origin")
+    signs = None
+    if getattr(edge, "mixed_signs", False):
+        other = "negative" if edge.strength > 0 else "positive"
+        signs = tag("span", f"mixed signs: {edge.opposite_sign:.0%} {other}", cls="icsl-tag")
+    return tag("div", origin, shape, signs, doubt, cls="icsl-origin")
 
 
 def _has_sign(edge: Any) -> bool:

@@ -16,7 +16,8 @@ from . import palette
 from .labels import distinct
 
 Group = tuple[str, int, int]  # label, first slot, number of slots
-NO_SIGN = "no one sign"
+NO_SIGN, MIXED_SIGNS = "no one sign", "mixed signs"
+UNSIGNED_COLOURS = {NO_SIGN: palette.SIGNLESS, MIXED_SIGNS: palette.MIXED_SIGNS}
 
 
 @dataclass(frozen=True)
@@ -164,13 +165,20 @@ class Chart:
 
 
 def strength_cells(
-    values: np.ndarray, signless: np.ndarray, tip: Callable[[int, int], str], halved: np.ndarray
+    values: np.ndarray,
+    unsigned: Mapping[str, np.ndarray],
+    tip: Callable[[int, int], str],
+    halved: np.ndarray,
 ) -> list[Cells]:
-    """Shaded by sign and size. Edges without a sign have a colour of their own."""
-    signless = signless & (values != 0)
-    cells = [Cells(values * ~signless, Shades.by_strength(values), tip, halved)]
-    if signless.any():
-        cells.append(Cells(signless * 1, Shades.by_name({NO_SIGN: palette.SIGNLESS}), tip, halved))
+    """Shaded by sign and size. The `unsigned` edges have the colour of their reason."""
+    masks = {reason: mask & (values != 0) for reason, mask in unsigned.items()}
+    signed = values * ~np.any(list(masks.values()), axis=0)
+    cells = [Cells(signed, Shades.by_strength(values), tip, halved)]
+    for reason, mask in masks.items():
+        if mask.any():
+            cells.append(
+                Cells(mask * 1, Shades.by_name({reason: UNSIGNED_COLOURS[reason]}), tip, halved)
+            )
     return cells
 
 

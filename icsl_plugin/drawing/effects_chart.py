@@ -28,7 +28,7 @@ def effects_chart(fit: Fitted, effects: pd.DataFrame) -> Chart:
     typical = pd.DataFrame(fit.spreads, columns=fit.names).replace(0, np.nan).median()
     units = typical[shown.cause].to_numpy() / typical[shown.effect].to_numpy()
     mean, low, high, spread = shown[["mean", "low", "high", "spread"]].to_numpy().T * units
-    rows, is_clear = np.arange(len(shown)), shown.p_value.to_numpy() < LEVEL
+    rows, is_clear = np.arange(len(shown)), shown.p_value.to_numpy() <= LEVEL
 
     def spans(starts: np.ndarray, ends: np.ndarray, chosen: np.ndarray | slice) -> list[np.ndarray]:
         return list(np.column_stack([starts, rows, ends, rows])[chosen].reshape(-1, 2, 2))
@@ -40,7 +40,7 @@ def effects_chart(fit: Fitted, effects: pd.DataFrame) -> Chart:
     for chosen, colour, label in (
         (is_clear & (mean > 0), palette.POSITIVE, "positive"),
         (is_clear & (mean <= 0), palette.NEGATIVE, "negative"),
-        (~is_clear, palette.MUTED, f"p ≥ {LEVEL}"),
+        (~is_clear, palette.MUTED, f"p > {LEVEL}"),
     ):
         hollow = colour == palette.MUTED
         marks.append(Lines(spans(low, high, chosen), colour))

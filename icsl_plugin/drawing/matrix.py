@@ -15,7 +15,7 @@ from .chart import Axis, Cells, Chart, Shades, Slot, grouped, strength_cells
 from .comparison import verdict_masks
 from .labels import distinct
 from .scene import VERDICT_PENS, describe
-from .sources import Drawable, doubts_of, signless_edges, unit_free_strengths
+from .sources import Drawable, doubts_of, edges_without_a_sign, unit_free_strengths
 
 COLOURINGS = ("strength", "level", "doubt")
 _LEVEL_COLOURS = (palette.HIGHLIGHT, palette.MATCHING, palette.POSITIVE)
@@ -98,7 +98,8 @@ def matrix_chart(
     halved = (doubts > 0)[arranged] & (colour != "doubt" or reference is not None)
     cells = [Cells(values[arranged], shades, tip, halved)]
     if not shades.names:
-        cells = strength_cells(values[arranged], signless_edges(graph)[arranged], tip, halved)
+        unsigned = {why: mask[arranged] for why, mask in edges_without_a_sign(graph).items()}
+        cells = strength_cells(values[arranged], unsigned, tip, halved)
     earlier = f", {graph._lag} row{'s' * (graph._lag > 1)} earlier" * bool(graph._lag)
     return Chart(
         "matrix",

@@ -5,6 +5,7 @@ NEGATIVE = "#d55e00"
 MATCHING = "#009e73"
 REVERSED = "#cc79a7"
 SIGNLESS = "#8a63c7"  # not of that set: it lies between the colours of the two signs
+MIXED_SIGNS = MATCHING  # a comparison shows no signs, so the two never meet
 HIGHLIGHT = "#e69f00"
 MUTED = "#7a8490"
 INK = "#1d2733"

@@ -7,6 +7,7 @@ from io import BytesIO
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
@@ -16,6 +17,7 @@ from .chart import Chart
 from .chart_figure import draw_chart
 from .comparison import compare, reference_matrix
 from .edge_charts import intervals_chart, residuals_chart, titled_curve_chart
+from .effects_chart import effects_chart
 from .figures import PIXELS_PER_INCH, draw_scene, scene_inches
 from .labels import shorten
 from .matrix import is_large, matrix_chart, read_networks
@@ -51,6 +53,12 @@ def plot_matrix(graph: Drawable, ax: Axes | None, other: Any, networks: Any, col
 
 def plot_population(fit: Fitted, ax: Axes | None, groups: Sequence[Hashable], lag: int) -> Axes:
     return draw_chart(heat_map(Strengths(fit, lag), groups), ax)
+
+
+def plot_effects(fit: Fitted, ax: Axes | None, effects: pd.DataFrame) -> Axes:
+    if not effects["mean"].count():
+        raise ICSLError("There is no mean effect to draw: the individuals share no such edge.")
+    return draw_chart(effects_chart(fit, effects), ax)
 
 
 def plot_environment(fit: Fitted, ax: Axes | None) -> Axes:

@@ -11,7 +11,7 @@ from matplotlib.ticker import MaxNLocator
 from ..core.types import SHIFTS
 from ..errors import ICSLError
 from . import palette
-from .chart import Axis, Cells, Chart, Dots, Lines, Shades, Slot, grouped, strength_cells
+from .chart import NO_SIGN, Axis, Cells, Chart, Dots, Lines, Shades, Slot, grouped, strength_cells
 from .labels import distinct, shorten, signed
 from .sources import Fitted
 from .strengths import Strengths
@@ -75,7 +75,9 @@ def heat_map(strengths: Strengths, groups: Sequence[Hashable]) -> Chart:
         "Each individual's edges" + f" at lag {strengths.lag}" * bool(strengths.lag),
         Axis.of(columns, float(np.clip(_WIDTH / len(edges), 14, 40)), label),
         Axis.of(rows, min(26, 620 / len(rows)), groups=bands),
-        strength_cells(values, strengths.signless[:, effects, causes][order], tip, halved),
+        strength_cells(
+            values, {NO_SIGN: strengths.signless[:, effects, causes][order]}, tip, halved
+        ),
         "half a cell: undecided" * bool(halved.any()),
     )
 
@@ -113,21 +115,22 @@ def environment_chart(fit: Fitted) -> Chart:
     )
 
 
-def shifts_chart(fit: Fitted, shifts: np.ndarray) -> Chart:
-    """Which part of which variable's mechanism differs in whom. `shifts` is (m, p, SHIFTS)."""
-    known = fit.population.targets
-    targets = np.zeros(shifts.shape[:2], dtype=bool) if known is None else known
-    counts, names = (shifts.any(axis=2) | targets).sum(axis=0), distinct(fit.names, 12)
+def shifts_chart(fit: Fitted, shifts: pd.DataFrame) -> Chart:
+    """Which part of which variable's mechanism differs in whom. The table is ``shifts()``."""
+    known, people = fit.population.targets, fit.population.individuals
+    targets = np.zeros((len(people), len(fit.names)), dtype=bool) if known is None else known
+    kinds = [*SHIFTS, *["activity"] * bool((shifts.change == "activity").any())]
+    parts = {kind: np.zeros_like(targets) for kind in kinds}
+    for row in shifts.itertuples():
+        parts[row.change][people.index(row.individual), list(fit.names).index(row.variable)] = True
+    counts, names = np.any([targets, *parts.values()], axis=0).sum(axis=0), distinct(fit.names, 12)
     shown = np.sort(np.argsort(-counts, kind="stable")[:_MOST_COLUMNS])
     columns = [Slot(names[k], fit.names[k], {"node": k}) for k in shown.tolist()]
-    rows = _individuals(fit, np.arange(len(shifts)))
+    rows = _individuals(fit, np.arange(len(people)))
     marks: list[Cells | Lines | Dots] = []
     if targets.any():
         shades = Shades.by_name({"acted on": palette.HIGHLIGHT}, 0.35)
         marks.append(Cells(targets[:, shown] * 1.0, shades, lambda *_: "acted on"))
-    parts = dict(zip(SHIFTS, np.moveaxis(shifts, 2, 0), strict=True))
-    if fit.estimate.activities is not None and fit.estimate.activities.any():
-        parts["activity"] = fit.estimate.activities
     colours = palette.POSITIVE, palette.NEGATIVE, palette.MATCHING, palette.REVERSED
     # Each part has a place of its own within a cell.
     for k, (part, marker, colour) in enumerate(zip(parts, "os^<", colours, strict=False)):

@@ -8,12 +8,12 @@ import numpy as np
 
 from ..core.types import DOUBTS, LEVELS, SHAPES
 from . import palette
-from .chart import NO_SIGN
+from .chart import MIXED_SIGNS, NO_SIGN, UNSIGNED_COLOURS
 from .comparison import verdict_masks
 from .labels import signed
 from .layout import WIDTH, Layout, arrange
 from .routing import Route
-from .sources import Drawable, doubts_of, signless_edges, unit_free_strengths
+from .sources import Drawable, doubts_of, edges_without_a_sign, unit_free_strengths
 
 _MOST_NEIGHBOURS = 24
 
@@ -34,7 +34,7 @@ Shape = tuple[np.ndarray, bool]  # a polygon's corners, and whether it is filled
 class Arrow:
     cause: int
     effect: int
-    kind: str  # "positive", "negative", NO_SIGN, or a comparison's verdict
+    kind: str  # "positive", "negative", why it has no sign, or a comparison's verdict
     pen: Pen
     shaft: np.ndarray  # points along the line
     shapes: list[Shape]  # the heads, then the badge
@@ -54,7 +54,7 @@ class Scene:
 _SIGN_PENS = {
     "positive": Pen(palette.POSITIVE),
     "negative": Pen(palette.NEGATIVE),
-    NO_SIGN: Pen(palette.SIGNLESS),
+    **{reason: Pen(colour) for reason, colour in UNSIGNED_COLOURS.items()},
 }
 VERDICT_PENS = {
     "matching": Pen(palette.MATCHING, 2.4),
@@ -158,6 +158,8 @@ def describe(graph: Drawable, cause: int, effect: int, verdict: str | None) -> s
     if strength := graph.adjacency_matrix_[where]:
         is_signless = graph._signless is not None and graph._signless[where]
         facts.append(NO_SIGN if is_signless else f"strength {signed(strength)}")
+        if graph._mixed_signs is not None and graph._mixed_signs[where]:
+            facts.append(MIXED_SIGNS)
         if graph.edge_frequency_ is not None:
             facts.append(f"in {graph.edge_frequency_[where]:.0%} of individuals")
             pairs = graph._pair_frequency
@@ -177,9 +179,9 @@ def _remarks_on(graph: Drawable, where: tuple[int, int]) -> list[str]:
 def _kinds(graph: Drawable, reference: np.ndarray | None) -> dict[str, np.ndarray]:
     strengths = graph.adjacency_matrix_
     if reference is None:
-        signless = signless_edges(graph)
-        kinds = {"positive": (strengths > 0) & ~signless, "negative": (strengths < 0) & ~signless}
-        return kinds | ({NO_SIGN: signless} if signless.any() else {})
+        unsigned = edges_without_a_sign(graph)
+        signed = strengths * ~np.any(list(unsigned.values()), axis=0)
+        return {"positive": signed > 0, "negative": signed < 0} | unsigned
     return verdict_masks(strengths, reference, bool(graph._lag))
 
 

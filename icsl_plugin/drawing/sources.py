@@ -10,6 +10,7 @@ import pandas as pd
 
 from ..core.types import Estimate, Options
 from ..data.population import Population
+from .chart import MIXED_SIGNS, NO_SIGN
 
 
 class Looks(NamedTuple):
@@ -56,6 +57,8 @@ class Drawable(Protocol):
     @property
     def _pair_frequency(self) -> np.ndarray | None: ...
     @property
+    def _mixed_signs(self) -> np.ndarray | None: ...
+    @property
     def _required(self) -> np.ndarray | None: ...
     @property
     def _lag(self) -> int: ...
@@ -96,6 +99,15 @@ def unit_free_strengths(graph: Drawable) -> np.ndarray:
 
 def signless_edges(graph: Drawable) -> np.ndarray:
     return (graph.adjacency_matrix_ != 0) & (False if graph._signless is None else graph._signless)
+
+
+def edges_without_a_sign(graph: Drawable) -> dict[str, np.ndarray]:
+    """By the reason, the edges whose strength's sign would mislead."""
+    mixed = (graph.adjacency_matrix_ != 0) & (
+        False if graph._mixed_signs is None else graph._mixed_signs
+    )
+    masks = {NO_SIGN: signless_edges(graph), MIXED_SIGNS: mixed}
+    return {reason: mask for reason, mask in masks.items() if mask.any()}
 
 
 def doubts_of(graph: Drawable) -> np.ndarray:

@@ -42,8 +42,8 @@ def on_the_data(fit: Fit) -> list[str]:
     return [*_environment(fit), *_rows(fit), *_seasons(fit), *_cleaning(fit)]
 
 
-def on_the_graphs(fit: Fit) -> list[str]:
-    return [*_edges(fit), *_shapes(fit), *describe_hidden_factors(fit), *_shifts(fit)]
+def on_the_graphs(fit: Fit, reference: object = None) -> list[str]:
+    return [*_edges(fit), *_shapes(fit), *describe_hidden_factors(fit), *_shifts(fit, reference)]
 
 
 def describe_stimulus_groups(fit: Fit) -> str:
@@ -221,7 +221,7 @@ def _edges(fit: Fit) -> Iterator[str]:
         yield f"Lagged edges{each}, up to lag {fit.options.lags}: {span(lagged)}."
     edges = estimate.strengths_by_lag() != 0
     if estimate.levels is not None and edges.any() and not fit.population.is_single:
-        levels = np.bincount(estimate.levels[edges], minlength=len(LEVELS))
+        levels = np.bincount(fit.levels[edges], minlength=len(LEVELS))
         found = [f"{count} {level}" for count, level in zip(levels, LEVELS, strict=True)]
         yield f"Edges by level, over all individuals: {', '.join(reversed(found))}."
     yield from _changes(fit)
@@ -309,9 +309,8 @@ def _when(fit: Fit, who: np.ndarray, rows: np.ndarray) -> str:
     return f"at {unit}{listing(stamps, 3, str)}"
 
 
-def _shifts(fit: Fit) -> Iterator[str]:
-    shifts = fit.estimate.shifts
-    if shifts is None:
+def _shifts(fit: Fit, reference: object) -> Iterator[str]:
+    if fit.estimate.shifts is None:
         return
     activities = fit.estimate.activities
     acted_on = [] if activities is None else np.argwhere(activities).tolist()
@@ -321,16 +320,16 @@ def _shifts(fit: Fit) -> Iterator[str]:
             "An intervention sets its target's activity, that is what it does to its effects, and "
             f"the measured level says nothing of that: {listing(targets, 8, str)}."
         )
-    shifted = shifts.sum(axis=2) > 0
-    if not shifted.any():
-        other = "other " * bool(acted_on)
-        yield f"Shifts: none; every {other}mechanism is the same in all individuals."
+    shifts = fit.shifts(reference).query("change != 'activity'")
+    if shifts.empty:
+        yield f"Shifts: none; no {'other ' * bool(acted_on)}mechanism differs beyond chance."
         return
-    kinds = [f"{k} {n}" for k, n in zip(SHIFTS, shifts.sum(axis=(0, 1)), strict=True) if n]
+    counts = shifts.drop_duplicates(["individual", "variable", "change"]).change.value_counts()
+    kinds = ", ".join(f"{kind} {counts[kind]}" for kind in SHIFTS if kind in counts)
     yield Prose(
-        f"Shifts: the mechanisms of {listing(fit.names[shifted.any(axis=0)], show=str)} differ, in "
-        f"{shifted.any(axis=1).sum()} of {len(shifted)} individuals ({', '.join(kinds)}). "
-        "See ",
+        f"Shifts: the mechanisms of {listing(shifts.variable.unique(), show=str)} differ, in "
+        f"{shifts.individual.nunique()} of {len(fit.population.individuals)} individuals "
+        f"({kinds}). See ",
         Term("shifts()", "shifts.csv"),
         ".",
     )

@@ -122,6 +122,7 @@ def write_results(
     overwrite: bool = False,
     threshold: float = 0.5,
     bootstrap: Any = None,
+    reference: Any = None,
 ) -> list[str]:
     """Write what ``icsl fit`` writes: the tables, the report and the model.
 
@@ -136,6 +137,8 @@ def write_results(
     threshold : float, default=0.5
         The share of the individuals that the consensus asks for.
     bootstrap : result of ``model.bootstrap``, optional
+    reference : label or list of labels, optional
+        The conditions that the others are compared with, as for ``model.shifts``.
 
     Returns
     -------
@@ -144,7 +147,9 @@ def write_results(
     """
     from .folder import write_folder
 
-    return write_folder(model, Path(folder).expanduser(), overwrite, threshold, bootstrap)
+    return write_folder(
+        model, Path(folder).expanduser(), overwrite, threshold, bootstrap, reference
+    )
 
 
 def playground(

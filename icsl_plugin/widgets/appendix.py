@@ -113,6 +113,11 @@ def how_to_read(fit: Fit) -> Element:
         "of the best one. An edge that both rises and falls, or joins a category of several "
         "levels, has no one sign, and is purple. Read these from their own pictures."
         * bool(fit.looks.shapes.any()),
+        "Mixed signs": among(
+            fit,
+            "The edge is positive in some individuals and negative in others, a fifth or more. It "
+            "is green, and its median strength describes neither group.",
+        ),
         "Level": among(
             fit,
             "Whose evidence an edge rests on: the whole population's (a plain arrow), a "

@@ -50,9 +50,11 @@ class Controls:
 
     Attributes
     ----------
-    view : {"graph", "population", "environment", "shifts", "scores", "diagnostics"}
+    view : {"graph", "effects", "population", "environment", "shifts", "scores", "diagnostics"}
     individual : an individual's label, or "consensus"
     compare : an individual's label, "consensus", "truth" or "nothing"
+    reference : a condition's label, or "default"
+        What the shifts are measured from.
     threshold, strength : float
     lag : int
     picture : {"arrows", "matrix", "neighbourhood"}
@@ -81,13 +83,16 @@ class Controls:
         self._references = [NOTHING, *self._votes] + [TRUTH] * (state.truths is not None)
         variables = list(zip(distinct(state.names, 20), state.names, strict=True))
         scores = list(state.scores)
-        comparing = ["population", "environment", "shifts"] * several + ["scores"] * bool(scores)
+        comparing = ["effects", "population", "environment", "shifts"] * several + [
+            "scores"
+        ] * bool(scores)
         views = ["graph", *comparing, "diagnostics"]
         colourings = [each for each in COLOURINGS if several or each != "level"]
 
         self.view = styled(widgets.ToggleButtons(options=_titled(views)), "icsl-tabs")
         self.individual = _menu("Show", _titled(self._votes) + people, 130)
         self.compare = _menu("Compare with", _titled(self._references) + people * several, 130)
+        self.reference = _menu("Reference", [("Default", "default"), *people], 130)
         self.threshold = widgets.FloatSlider(
             0.5,
             max=1,
@@ -170,6 +175,9 @@ class Controls:
         # By index, since an individual may well be called "consensus" or "truth".
         state.shown = _choice(self.individual.index, self._votes)
         state.against = _choice(self.compare.index, self._references)
+        state.reference_condition = (
+            [state.individuals[k - 1]] if (k := self.reference.index) else None
+        )
         state.threshold = round(self.threshold.value, 10)
         state.min_strength = self.strength.value
         state.lag, state.own_layout = self.lag.value, self.own_layout.value
@@ -180,7 +188,7 @@ class Controls:
         state.selected = tuple(chosen[:1] if is_same_row_loop else chosen)
 
     def _toolbar(self) -> list[Any]:
-        menus = [self.lag, self.individual, self.compare, self.score]
+        menus = [self.lag, self.individual, self.compare, self.score, self.reference]
         return [*menus, self.threshold, self.strength, self.picture, self.colour, self.own_layout]
 
     def _offer_what_applies(self, state: ExplorerState) -> None:
@@ -190,6 +198,7 @@ class Controls:
             self.lag: view in ("graph", "population") and len(self.lag.options) > 1,
             self.colour: view == "graph" and state.style == MATRIX and state.against == NOTHING,
             self.own_layout: view == "graph" and state.style == ARROWS,
+            self.reference: view == "shifts" and state.findings.fit.estimate.shifts is not None,
             self.score: view in ("graph", "scores") and len(self.score.options) > 1,
         }
         if state.is_single:

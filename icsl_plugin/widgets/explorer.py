@@ -23,6 +23,7 @@ from ..inference.lookup import variable_position
 from ..results.graph import Graph
 from . import pages, panels
 from .controls import Controls
+from .effects import effects_page
 from .frame import Application, row, show, styled
 from .pages import Page
 from .recipe import named_ends
@@ -146,7 +147,7 @@ class Explorer(Application):
 
     def _connect(self) -> None:
         c, state = self.controls, self._state
-        menus = [c.view, c.individual, c.compare, c.lag, c.picture, c.colour, c.score]
+        menus = [c.view, c.individual, c.compare, c.lag, c.picture, c.colour, c.score, c.reference]
         for menu in (*menus, c.cause, c.effect):
             menu.observe(self._moved, "index")
         for control in (c.threshold, c.strength, c.own_layout, c.code):
@@ -216,9 +217,11 @@ class Explorer(Application):
             return pages.population_page(state.findings, state.lag)
         if view == "scores" and state.score is not None:
             return scores_page(state.findings, state.score)
+        if view == "shifts":
+            return pages.shifts_page(state.findings, state.reference_condition)
         return {
+            "effects": effects_page,
             "environment": pages.environment_page,
-            "shifts": pages.shifts_page,
             "diagnostics": pages.diagnostics_page,
         }[view](state.findings)
 

@@ -14,10 +14,13 @@ from ..inference.association import associate
 from ..inference.bootstrap import bootstrap
 from ..inference.diagnostics import diagnose
 from ..inference.findings import Diagnosis
+from ..inference.population_effects import population_effects
 from ..inference.strengths import strengths_table
 from ..inference.subgroups import find_subgroups
 from ..results.graph import Graph
 from .recipe import Recipe
+
+_MOST_LAGGED_PAIRS = 2000  # each takes some milliseconds
 
 
 class Findings:
@@ -37,6 +40,16 @@ class Findings:
     @cached_property
     def diagnosis(self) -> Diagnosis:
         return diagnose(self.fit)
+
+    @cached_property
+    def effects(self) -> pd.DataFrame:
+        return population_effects(self.fit)
+
+    @property
+    def has_quick_effects(self) -> bool:
+        """Whether `effects` exist, and take little enough time to be worked out unasked."""
+        pairs = self.fit.options.lags * len(self.fit.names) ** 2
+        return not self.fit.population.is_single and pairs <= _MOST_LAGGED_PAIRS
 
     @cached_property
     def common_strengths(self) -> pd.DataFrame:

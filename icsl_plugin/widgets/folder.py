@@ -13,6 +13,8 @@ import pandas as pd
 
 from ..data.output import csv_text, write_atomically
 from ..errors import ICSLError
+from .findings import Findings
+from .recipe import Recipe
 from .report import render_report
 
 if TYPE_CHECKING:
@@ -24,6 +26,7 @@ _ALWAYS = ("edges.csv", "consensus.csv", "report.html", _MODEL)
 _IF_ANY = {
     "consensus_lagged.csv": ("cause", "effect", "lag", "frequency"),
     "strengths.csv": ("individual", "cause", "effect", "strength"),
+    "population_effects.csv": ("cause", "effect", "mean", "prevalence"),
     "artefacts.csv": ("individual", "row", "variable", "reason"),
     "shifts.csv": ("individual", "variable", "change", "usual"),
     "changes.csv": ("cause", "effect", "before", "after"),
@@ -53,11 +56,25 @@ def check_folder(folder: Path, overwrite: bool, names: Collection[str] = _ALWAYS
 
 
 def write_folder(
-    model: ICSL, folder: Path, overwrite: bool, threshold: float, bootstrap: Any, **about: Any
+    model: ICSL,
+    folder: Path,
+    overwrite: bool,
+    threshold: float,
+    bootstrap: Any,
+    reference: Any,
+    **about: Any,
 ) -> list[str]:
     """No file takes its name until all are complete. `about` is for the report."""
-    texts = {name: csv_text(table) for name, table in _tables(model, threshold, bootstrap).items()}
-    texts["report.html"] = render_report(model, bootstrap, threshold=threshold, **about)
+    findings = Findings(Recipe.of(model))
+    tables = {"edges.csv": model.edges(), "consensus.csv": model.consensus(threshold).edges()}
+    further = _further_tables(findings, threshold, reference)
+    tables |= {name: table for name, table in further.items() if len(table)}
+    if bootstrap is not None:
+        tables["bootstrap.csv"] = bootstrap.edges()
+    texts = {name: csv_text(table) for name, table in tables.items()}
+    texts["report.html"] = render_report(
+        model, bootstrap, findings=findings, threshold=threshold, reference=reference, **about
+    )
     written = [*texts, _MODEL]
     check_folder(folder, overwrite, written)
     outdated = set(_earlier_results(folder)) - set(written)
@@ -85,22 +102,24 @@ def _earlier_results(folder: Path) -> list[str]:
     ]
 
 
-def _tables(model: ICSL, threshold: float, bootstrap: Any) -> dict[str, pd.DataFrame]:
-    fit, wide = model._fitted, model.strengths()
+def _further_tables(
+    findings: Findings, threshold: float, reference: Any
+) -> dict[str, pd.DataFrame]:
+    fit, wide = findings.fit, findings.common_strengths
     count, edges = wide.shape
     strengths = wide.columns.to_frame(index=False).take(np.tile(np.arange(edges), count))
     strengths.insert(0, "individual", wide.index.repeat(edges))
     tables = {
-        "edges.csv": model.edges(),
-        "consensus.csv": model.consensus(threshold).edges(),
         "strengths.csv": strengths.assign(strength=wide.to_numpy().ravel()),
         "artefacts.csv": fit.artefacts(),
         "changes.csv": fit.changes(),
-        "shifts.csv": fit.shifts(warn=False),
+        "shifts.csv": fit.shifts(reference, warn=False),
     }
-    lags = range(1, model.lags_ + 1)
-    if lagged := [model.consensus(threshold, lag).edges().assign(lag=lag) for lag in lags]:
+    if findings.has_quick_effects:
+        tables["population_effects.csv"] = findings.effects
+    lags = range(1, fit.options.lags + 1)
+    if lagged := [fit.consensus(threshold, lag=lag).edges().assign(lag=lag) for lag in lags]:
         columns = ["cause", "effect", "lag", "strength", "frequency", "level", "shape"]
-        tables["consensus_lagged.csv"] = pd.concat(lagged)[columns]
-    tables = {name: table for name, table in tables.items() if len(table) or name in _ALWAYS}
-    return tables if bootstrap is None else tables | {"bootstrap.csv": bootstrap.edges()}
+        signs = ["opposite_sign", "mixed_signs"]
+        tables["consensus_lagged.csv"] = pd.concat(lagged)[columns + signs]
+    return tables

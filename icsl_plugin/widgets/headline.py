@@ -11,6 +11,7 @@ import pandas as pd
 
 from ..data.names import counted, listing
 from ..drawing.cards import bullet_list, edge_rows, note, ranked
+from ..drawing.effects_chart import LEVEL
 from ..drawing.markup import tag
 from ..results.fit import Fit
 from ..results.phrases import among
@@ -21,7 +22,7 @@ from .flags import with_flags
 _LINKS_TOLD = 5
 
 
-def what_was_found(findings: Findings, threshold: float) -> Element:
+def what_was_found(findings: Findings, threshold: float, reference: Any) -> Element:
     fit = findings.fit
     same_row, *lagged = (
         edge_rows(fit.overview(threshold, lag)) for lag in range(fit.options.lags + 1)
@@ -32,7 +33,8 @@ def what_was_found(findings: Findings, threshold: float) -> Element:
         "div",
         _same_row(fit, same_row, whose),
         _lagged(fit, pd.concat(lagged), whose) if lagged else None,
-        (tag("p", sentence) for sentence in _differences(findings)),
+        _weak_effects(findings, pd.concat(lagged)) if lagged else None,
+        (tag("p", sentence) for sentence in _differences(findings, reference)),
         (tag("p", with_flags(fault)) for fault in on_faults(fit)),
         tag("p", _checks(findings)),
         note(
@@ -80,6 +82,22 @@ def _lagged(fit: Fit, edges: pd.DataFrame, whose: str) -> list[Element]:
     return parts
 
 
+def _weak_effects(findings: Findings, voted: pd.DataFrame) -> Element | None:
+    """Delayed effects that the graphs leave out, but that are clear on average."""
+    if not findings.has_quick_effects:
+        return None
+    known = set(zip(voted.cause, voted.effect, voted.lag, strict=True))
+    clear = findings.effects.query(f"lag > 0 and p_value <= {LEVEL}").sort_values("p_value")
+    edges = zip(clear.cause, clear.effect, clear.lag, strict=True)
+    if not (further := [f"{a} → {b} at lag {k}" for a, b, k in edges if (a, b, k) not in known]):
+        return None
+    return tag(
+        "p",
+        "Further delayed effects are weak or rare, but clear on average over everyone: "
+        f"{listing(further, _LINKS_TOLD, str)}. See Mean effects.",
+    )
+
+
 def _with_examples(fit: Fit, edges: pd.DataFrame, *opening: Any) -> list[Element]:
     leading = ranked(edges).head(_LINKS_TOLD)
     which = "commonest and strongest" if "frequency" in edges else "strongest"
@@ -92,9 +110,19 @@ def _in_words(fit: Fit, edge: Any) -> list[Any]:
     cause, effect = tag("strong", edge.cause), tag("strong", edge.effect)
     has_sign, rises = not getattr(edge, "signless", False), edge.strength > 0
     later = f" {counted(edge.lag, 'row')} later" * bool(edge.lag)
+    is_mixed = getattr(edge, "mixed_signs", False)
     if edge.undecided:
         how = "rise together" if rises else "move in opposite ways"
+        how = "rise together in some and move in opposite ways in others" if is_mixed else how
         words = [cause, " and ", effect, f" {how if has_sign else 'are linked'}, direction unknown"]
+    elif is_mixed:
+        words = [
+            "Higher ",
+            cause,
+            " appears to raise ",
+            effect,
+            f"{later} in some, and to lower it in others",
+        ]
     elif has_sign and edge.shape != "levels":
         words = ["Higher ", cause, f" appears to {'raise' if rises else 'lower'} ", effect, later]
     else:
@@ -108,7 +136,7 @@ def _in_words(fit: Fit, edge: Any) -> list[Any]:
     return [*words, f" (in {share:.0%} of the individuals)."]
 
 
-def _differences(findings: Findings) -> Iterator[str]:
+def _differences(findings: Findings, reference: Any) -> Iterator[str]:
     fit, estimate = findings.fit, findings.fit.estimate
     if not fit.population.is_single and len(sizes := Counter(findings.groups).values()) > 1:
         *larger, smallest = sorted(sizes, reverse=True)
@@ -116,10 +144,10 @@ def _differences(findings: Findings) -> Iterator[str]:
             f"By their links the individuals fall into {len(sizes)} subgroups, of "
             f"{listing(larger, 8, str)} and {smallest}: see Population."
         )
-    if estimate.shifts is not None and (shifted := estimate.shifts.any(axis=(0, 2))).any():
+    if len(shifted := fit.shifts(reference, warn=False).variable.unique()):
         yield (
             "In some conditions these variables behave otherwise than their causes explain: "
-            f"{listing(fit.names[shifted], 5, str)}. See Shifted mechanisms."
+            f"{listing(shifted, 5, str)}. See Shifted mechanisms."
         )
     if len(estimate.listed_changes()[0]):
         yield "Some links change their strength during the recording: see Changing strengths."

@@ -4,15 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import compress
 from typing import Any
 from xml.etree.ElementTree import Element
 
 import pandas as pd
 
-from ..data.names import counted
+from ..data.names import counted, listing
 from ..drawing.cards import diagnosis_html, frame_table, note
 from ..drawing.chart_svg import chart_svg
-from ..drawing.labels import short_names
+from ..drawing.labels import arrow, short_names
 from ..drawing.markup import scrolling, tag
 from ..drawing.population_charts import (
     NO_ENVIRONMENT,
@@ -23,7 +24,10 @@ from ..drawing.population_charts import (
     shifts_chart,
 )
 from ..results.fit import Fit
+from ..results.shifts import _references as references
 from .findings import Findings
+
+_SHIFTS_LISTED = 60
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,17 +77,19 @@ def environment_page(findings: Findings) -> Page:
     return _illustrated("environment", caption, chart_svg(environment_chart(fit)), table)
 
 
-def shifts_page(findings: Findings) -> Page:
+def shifts_page(findings: Findings, reference: Any = None) -> Page:
     fit = findings.fit
     if fit.estimate.shifts is None:
         return Page("shifts", note(fit.why_no_shifts()))
-    shifts = fit.shifts()
+    shifts = fit.shifts(reference)
+    usual = listing(compress(fit.population.individuals, references(fit, reference)), 4, str)
     caption = (
         "A variable's mechanism is its slopes on its causes, its intercept and its noise variance. "
-        "Marked are the parts that differ from what the others share; outside a cell that was "
-        "acted on, that is an off-target effect. The table is in the data's units."
+        f"Marked are the parts that differ from what is usual in {usual}. Outside a cell that was "
+        "acted on, that is an off-target effect. The table is in the data's units, with the "
+        "largest standardised shift first, and p is corrected for testing all mechanisms."
     )
-    picture = chart_svg(shifts_chart(fit, fit.estimate.shifts))
+    picture = chart_svg(shifts_chart(fit, shifts))
     numbers = _shifts_table(fit, shifts) if len(shifts) else note("No mechanism differs.")
     return _illustrated("shifts", caption, picture, lambda: shifts, numbers)
 
@@ -100,13 +106,27 @@ def _shifts_table(fit: Fit, shifts: pd.DataFrame) -> Element:
     who, variables = [people[each] for each in shifts.individual], shifts.variable.map(short)
     shown = pd.DataFrame({"individual": who, "variable": variables, "change": what})
     tips = [{"title": f"{row.individual}: {row.variable}"} for row in shifts.itertuples()]
-    return frame_table(shown.join(shifts[["usual", "value"]]), rest=" in shifts.csv", targets=tips)
+    numbers = shifts[["usual", "value"]].assign(p=shifts.p_value)
+    return frame_table(shown.join(numbers), _SHIFTS_LISTED, rest=" in shifts.csv", targets=tips)
 
 
 def diagnostics_page(findings: Findings) -> Page:
     diagnosis = findings.diagnosis
     rows = [vars(finding) for finding in diagnosis.findings]
     return Page("diagnostics", diagnosis_html(diagnosis), table=lambda: pd.DataFrame(rows))
+
+
+def edge_targets(fit: Fit, edges: pd.DataFrame) -> list[dict[str, Any]]:
+    """The attributes with which a table's rows can be clicked, and show their whole names."""
+    place = {name: k for k, name in enumerate(fit.names)}
+    return [
+        {
+            "data_edge": f"{place[row.cause]},{place[row.effect]}",
+            "data_lag": row.lag,
+            "title": arrow(row.cause, row.effect, row.lag),
+        }
+        for row in edges.itertuples()
+    ]
 
 
 def _illustrated(name: str, caption: str, picture: Element, table: Any, *below: Element) -> Page:

@@ -35,6 +35,7 @@ from ..results.phrases import among
 from ..results.statements import on_the_graphs
 from ..results.summary import summarise
 from .appendix import assumptions, how_to_read, provenance
+from .effects import effects_page
 from .findings import Findings
 from .flags import with_flags
 from .headline import what_was_found
@@ -60,6 +61,8 @@ def render_report(
     threshold: float = 0.5,
     networks: Any = None,
     notes: Sequence[str] | None = None,
+    reference: Any = None,
+    findings: Findings | None = None,
 ) -> str:
     """Write a fitted model's report. Its advice names the options and files of ``icsl fit``.
 
@@ -76,28 +79,36 @@ def render_report(
         Each variable's network, which orders the matrices of a large model.
     notes : sequence of str, optional
         The notes on the input, if they are to be worded otherwise than in the model.
+    reference : label or list of labels, optional
+        As for ``model.shifts``.
+    findings : Findings, optional
+        What has already been worked out from the model.
 
     Returns
     -------
     str
         A whole HTML document, to be saved as UTF-8.
     """
-    findings = Findings(Recipe.of(model))
+    findings = findings or Findings(Recipe.of(model))
     fit, summary = findings.fit, summarise(findings.fit)
     networks = read_networks(networks, fit.names)
     several, lags = not fit.population.is_single, range(fit.options.lags + 1)
-    sections = {"What was found": what_was_found(findings, threshold)}
+    sections = {"What was found": what_was_found(findings, threshold, reference)}
     for lag in lags:
         title = ("Consensus" if several else "Graph") + f" at lag {lag}" * bool(lag)
         sections[title] = _overview(fit, threshold, lag, networks)
     if curves := _curves(fit, threshold):
         sections["Curves and categories"] = tag("div", curves)
     if several:
+        too_many = note("There are too many lagged pairs to work them all out for a report.")
+        sections["Mean effects"] = (
+            effects_page(findings).html if findings.has_quick_effects else too_many
+        )
         sections["Population"] = _population(findings)
     if fit.estimate.environment is not None:
         sections["Shared environment"] = environment_page(findings).html
     if fit.estimate.shifts is not None:
-        sections["Shifted mechanisms"] = shifts_page(findings).html
+        sections["Shifted mechanisms"] = shifts_page(findings, reference).html
     if fit.estimate.changes is not None:
         sections["Changing strengths"] = _changes(findings)
     sections["Diagnostics"] = diagnosis_html(findings.diagnosis, with_flags)
@@ -105,7 +116,7 @@ def render_report(
         sections["Bootstrap"] = _bootstrap(fit, Draws.of(bootstrap))
     if several:
         sections["Individuals"] = _individuals(findings, networks)
-    sections["Summary"] = bullet_list(map(with_flags, on_the_graphs(fit)))
+    sections["Summary"] = bullet_list(map(with_flags, on_the_graphs(fit, reference)))
     notes = fit.population.notes if notes is None else notes
     sections["Input and settings"] = provenance(findings.recipe, source, notes)
     if len(artefacts := fit.artefacts().dropna(axis=1, how="all")):

@@ -17,7 +17,7 @@ from ..drawing.markup import scrolling, tag
 from ..errors import ICSLError
 from ..inference.lookup import values_or_gaps
 from .findings import Findings
-from .pages import Page
+from .pages import Page, edge_targets
 
 
 def read_scores(scores: Any, individuals: Sequence[Hashable]) -> dict[Hashable, pd.Series]:
@@ -48,15 +48,7 @@ def scores_page(findings: Findings, score: pd.Series) -> Page:
     table = findings.association(score)
     if isinstance(table, str):
         return Page("scores", note(table))
-    place = {name: k for k, name in enumerate(findings.fit.names)}
-    targets = [
-        {
-            "data_edge": f"{place[row.cause]},{place[row.effect]}",
-            "data_lag": row.lag,
-            "title": arrow(row.cause, row.effect, row.lag),
-        }
-        for row in table.itertuples()
-    ]
+    targets = edge_targets(findings.fit, table)
     caption = (
         f"The strength of each common edge, estimated in everyone, against {score.name}, which "
         f"{counted(score.count(), 'individual')} have. The p value is corrected over the "

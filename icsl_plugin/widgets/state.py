@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Hashable, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -53,6 +53,7 @@ class ExplorerState:
         self.networks = read_networks(networks, self.names)
         self.shown: Choice = 0 if self.is_single else CONSENSUS
         self.against: Choice = NOTHING
+        self.reference_condition: list[Hashable] | None = None  # for the shifts
         self.threshold = 0.5
         self.min_strength = 0.0
         self.lag = 0

@@ -14,7 +14,14 @@ from icsl_plugin.errors import ICSLError
 from icsl_plugin.widgets import write_results
 
 NAMES = ["=SUM(A1)", "b", "c", "脳"]
-RESULTS = ["consensus.csv", "edges.csv", "model.icsl", "report.html", "strengths.csv"]
+RESULTS = [
+    "consensus.csv",
+    "edges.csv",
+    "model.icsl",
+    "population_effects.csv",
+    "report.html",
+    "strengths.csv",
+]
 
 
 @pytest.fixture
@@ -58,6 +65,8 @@ def test_fit_writes_what_the_library_finds(fit, frames, tmp_path, capsys):
     consensus = pd.read_csv(out / "consensus.csv")
     assert len(consensus) == len(model.consensus().edges())
     assert {*consensus["cause"], *consensus["effect"]} == {"'=SUM(A1)", "b", "c", "脳"}
+    effects = pd.read_csv(out / "population_effects.csv")
+    np.testing.assert_allclose(effects["mean"], model.population_effects()["mean"])
     assert "脳" in (out / "report.html").read_text(encoding="utf-8")
 
 
@@ -135,6 +144,18 @@ def test_results_from_python_leave_nothing_of_the_command_s(fit, frames, tmp_pat
     assert sorted(write_results(model, out, overwrite=True)) == list(contents(out))
     assert "bootstrap.csv" not in contents(out)
     assert all(before[name] != content for name, content in contents(out).items())
+
+
+def test_the_reference_reaches_the_table_the_report_and_the_summary(tmp_path, capsys):
+    a, noise = np.random.default_rng(0).laplace(size=(2, 900))
+    dose = np.repeat([0, 5, 10], 300)
+    table = pd.DataFrame({"dose": dose, "a": a, "b": a + noise + 3 * (dose == 10)})
+    table.to_csv(tmp_path / "cells.csv", index=False)
+    options = f"--individual dose --interventions --reference 10 --out {tmp_path / 'out'}"
+    assert main(["fit", str(tmp_path / "cells.csv"), *options.split()]) == 0
+    assert set(pd.read_csv(tmp_path / "out" / "shifts.csv").individual) == {0, 5}
+    assert "usual in 10." in (tmp_path / "out" / "report.html").read_text(encoding="utf-8")
+    assert "in 2 of 3 individuals" in " ".join(capsys.readouterr().out.split())
 
 
 def test_a_user_s_file_with_the_name_of_a_result_is_never_lost(fit, tmp_path, capsys):

@@ -80,7 +80,7 @@ def test_broad_and_local_hidden_factors(fit):
     assert "a few variables: b & e (in 3)." in summary
 
 
-def test_skew_groups_shifts_and_convergence(fit):
+def test_skew_groups_unconfirmed_shifts_and_convergence(fit):
     shifts = np.zeros((6, 6, 3), dtype=bool)
     shifts[[1, 2], 3, 1] = True
     groups = np.array([0, 0, 0, 0, 1, 1])
@@ -88,7 +88,7 @@ def test_skew_groups_shifts_and_convergence(fit):
     summary = summarise(found)
     assert "skewed to the left" in summary
     assert "2 groups that saw different stimuli: (u, v, w, x), (y, z)." in summary
-    assert "mechanisms of d differ, in 2 of 6 individuals (intercept 2)" in summary
+    assert "Shifts: none" in summary
     assert "before it converged" in summary
     assert "(y, z)" in raised(found)["stimulus_groups"].message
 

@@ -10,6 +10,7 @@ from playwright.sync_api import expect
 
 from icsl_plugin import ICSL
 from icsl_plugin.drawing.cards import card_html
+from icsl_plugin.widgets.effects import effects_page
 from icsl_plugin.widgets.findings import Findings
 from icsl_plugin.widgets.pages import shifts_page
 from icsl_plugin.widgets.recipe import Recipe
@@ -142,22 +143,23 @@ def test_on_a_phone_graphs_are_whole_and_a_cut_chart_says_so(blank_page, model_o
             parseFloat(getComputedStyle(box, "::before").paddingBottom) > 0,
         ])"""
     )
-    assert {tuple(box) for box in boxes} == {(True, False, False), (False, True, True)}
+    assert {is_graph for is_graph, is_cut, _ in boxes if is_cut} == {False}
+    assert all(is_cut == has_hint for _, is_cut, has_hint in boxes)
     sizes = blank_page.locator(".icsl-node text").evaluate_all(f"all => all.map({SIZE_ON_SCREEN})")
     assert min(sizes) >= 10
     assert len(re.findall(rb"/Type /Page\b", blank_page.pdf(format="A4"))) in range(3, 11)
 
 
 def test_long_names_push_no_number_out_of_sight(blank_page, model_of):
-    shifts = np.zeros((12, 4, 3), bool)
-    shifts[::2, 1:] = True
-    recipe = Recipe.of(model_of(np.tile(0.5 * np.eye(4, k=-1), (12, 1, 1)), shifts=shifts))
+    adjacency, shifts = np.tile(0.5 * np.eye(4, k=-1), (12, 1, 1)), np.zeros((12, 4, 3), bool)
+    adjacency[3, 1, 0], shifts[3, 1, 0] = -2, True
+    recipe = Recipe.of(model_of(adjacency, shifts=shifts))
     words = ["".join(np.random.default_rng(k).choice(list("abcdefgh_"), 60)) for k in range(16)]
     named = replace(recipe.fit.population, variables=words[:4], individuals=tuple(words[4:]))
     findings = Findings(replace(recipe, fit=replace(recipe.fit, population=named)))
     score = pd.Series(words[:2] * 6, words[4:], name="group")
     blank_page.set_viewport_size({"width": 400, "height": 800})
-    for page in (shifts_page(findings), scores_page(findings, score)):
+    for page in (shifts_page(findings), scores_page(findings, score), effects_page(findings)):
         blank_page.set_content(card_html("", page.html))
         numbers = blank_page.locator("td.icsl-number")
         assert (

@@ -7,6 +7,7 @@ import subprocess
 import sys
 import warnings
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -14,13 +15,15 @@ import pytest
 from scipy.spatial import KDTree
 
 from icsl_plugin import ICSL, explore
+from icsl_plugin.core.types import SHIFTS
 from icsl_plugin.datasets import load_sachs
 from icsl_plugin.drawing.edge_charts import score_chart
 from icsl_plugin.drawing.population_charts import shifts_chart
 from icsl_plugin.errors import ICSLError, ICSLWarning
 from icsl_plugin.widgets.recipe import Recipe
+from icsl_plugin.widgets.report import render_report
 
-VIEWS = ("graph", "population", "environment", "diagnostics")
+VIEWS = ("graph", "effects", "population", "environment", "diagnostics")
 
 
 def descendants(widget):
@@ -393,9 +396,9 @@ def test_the_score_plot_draws_the_slope_that_it_prints(model_of, kind):
 
 
 def test_no_two_marks_of_shifts_overlap(model_of):
-    everything = np.ones((60, 30, 3), bool)
-    fit = model_of(chain(60, 30), shifts=everything, activities=everything[:, :, 0])._fitted
-    chart = shifts_chart(fit, everything)
+    fit = model_of(chain(60, 30))._fitted
+    rows = product(fit.population.individuals, fit.names, [*SHIFTS, "activity"])
+    chart = shifts_chart(fit, pd.DataFrame(rows, columns=["individual", "variable", "change"]))
     steps = [axis.pixels / len(axis.slots) for axis in (chart.x, chart.y)]
     centres = np.concatenate([np.column_stack([dots.x, dots.y]) * steps for dots in chart.marks])
     assert KDTree(centres).query(centres, k=2)[0][:, 1].min() > 2.5 * chart.marks[0].radius
@@ -441,15 +444,42 @@ def test_lagged_edges_in_opposite_directions_are_not_reversed(model_of):
     assert explorer.comparison.shd == 2
 
 
-def test_shifts_are_shown_by_condition_or_their_absence_explained(model_of):
-    shifts, targets = np.zeros((4, 4, 3), bool), np.zeros((4, 4), bool)
-    shifts[1, 2, 1] = shifts[3, 0, 2] = targets[1, 2] = True
-    shifted = model_of(chain(), shifts=shifts, targets=targets)
-    explorer = explore(shifted)
-    assert "acted on" in page_of(explorer, "shifts")
-    found = table_of(explorer.to_csv())[["individual", "variable", "change"]].to_numpy().tolist()
-    assert found == [["s1", "x2", "intercept"], ["s3", "x0", "variance"]]
-    assert "interventions={}" in page_of(explore(model_of(chain())), "shifts")
+def test_shifts_are_shown_against_a_reference_or_their_absence_explained(model):
+    tables = {}
+    for seed, (name, offset) in enumerate({"normal": 0, "fault": 3}.items()):
+        a, noise = np.random.default_rng(seed).laplace(size=(2, 300))
+        tables[name] = pd.DataFrame({"a": a, "b": a + noise + offset})
+    explorer = explore(tables, interventions={})
+    for reference, usual, shifted in (("default", "normal", "fault"), ("fault", "fault", "normal")):
+        explorer.controls.reference.value = reference
+        assert f"usual in {usual}." in page_of(explorer, "shifts")
+        found = table_of(explorer.to_csv())
+        assert found[["individual", "variable", "change"]].to_numpy().tolist() == [
+            [shifted, "b", "intercept"]
+        ]
+        assert f">{found.p_value[0]:.3g}<" in page_of(explorer, "shifts")
+    assert "interventions={}" in page_of(explore(model), "shifts")
+
+
+def test_mean_effects_are_drawn_listed_and_saved(model):
+    explorer, effects = explore(model), model.population_effects()
+    page = page_of(explorer, "effects")
+    assert page.count("<tr data-edge") == page.count('"icsl-row"') == len(effects) > 3
+    np.testing.assert_allclose(table_of(explorer.to_csv())["mean"], effects["mean"])
+    assert "icsl-effects" in explorer.to_svg()
+
+
+def test_mixed_signs_are_marked_in_the_list_the_arrows_and_the_matrix(model_of):
+    adjacency = chain(12)
+    adjacency[:, 1, 0] = [0.4] * 5 + [-0.4] * 7
+    explorer = explore(model_of(adjacency))
+    assert "mixed signs: 42% positive" in page_of(explorer, "graph")
+    kinds = {arrow.cause: arrow.kind for arrow in explorer._state.picture().arrows}
+    assert kinds == {0: "mixed signs", 1: "positive", 2: "positive"}
+    explorer.controls.picture.value = "matrix"
+    signed, mixed = explorer._state.picture().marks
+    assert np.argwhere(mixed.values).tolist() == [[1, 0]] and not signed.values[1, 0]
+    assert "in some, and to lower it in others" in render_report(explorer.model)
 
 
 def test_an_edge_s_strength_is_shown_against_a_score_or_a_label(model_of):
