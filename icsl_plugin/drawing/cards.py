@@ -11,7 +11,7 @@ import pandas as pd
 
 from .chart_svg import chart_svg
 from .graph_svg import graph_svg, legend_html, standalone_svg
-from .labels import arrow, short_names, signed
+from .labels import arrow, p_text, short_names, signed
 from .layout import NARROW
 from .markup import render, scrolling, stylesheet, tag
 from .matrix import is_large, matrix_chart
@@ -146,6 +146,8 @@ def frame_table(
     if not isinstance(frame.index, pd.RangeIndex) or frame.index.name:
         shown = shown.reset_index(allow_duplicates=True, names=[n or "" for n in frame.index.names])
     kinds = ["icsl-number" if dtype.kind in "iuf" else None for dtype in shown.dtypes]
+    if "p" in shown.select_dtypes(float):
+        shown = shown.assign(p=shown.p.map(p_text, na_action="ignore"))
     head = [tag("th", str(name), cls=kind) for name, kind in zip(shown, kinds, strict=True)]
     rows = [
         tag("tr", map(_table_cell, row, kinds), **(targets[k] if targets else {}))
@@ -220,7 +222,7 @@ def _size(edge: Any) -> Element | None:
     if not hasattr(edge, "standardised"):
         return None
     size = f"{edge.standardised:+.2f}" if _has_sign(edge) else f"{abs(edge.standardised):.2f}"
-    return tag("div", f"{size} standardised", cls="icsl-origin")
+    return tag("div", f"{size} std.", cls="icsl-origin")
 
 
 def _votes(edge: Any) -> list[Element | None]:

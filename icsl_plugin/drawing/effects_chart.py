@@ -12,7 +12,7 @@ from .sources import Fitted
 
 LEVEL = 0.05
 _MOST_ROWS = 30
-_WIDTH, _ROW = 210, 17
+_WIDTH, _ROW = 200, 17
 
 
 def leading_effects(effects: pd.DataFrame) -> pd.DataFrame:
@@ -59,7 +59,7 @@ def effects_chart(fit: Fitted, effects: pd.DataFrame) -> Chart:
 
 
 def _slots(fit: Fitted, effects: pd.DataFrame) -> list[Slot]:
-    short, place = short_names(fit.names, 7), {name: k for k, name in enumerate(fit.names)}
+    short, place = short_names(fit.names, 9), {name: k for k, name in enumerate(fit.names)}
     return [
         Slot(
             arrow(short[row.cause], short[row.effect], undecided=row.undecided),

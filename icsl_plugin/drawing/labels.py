@@ -94,6 +94,10 @@ def arrow(cause: object, effect: object, lag: int = 0, undecided: bool = False) 
     return f"{cause} →{'?' * undecided} {effect}" + f", lag {lag}" * bool(lag)
 
 
+def p_text(p_value: float) -> str:
+    return "<0.001" if p_value < 0.001 else f"{p_value:.2g}"
+
+
 def signed(value: float) -> str:
     if 100 <= abs(value) < 1e5:
         return f"{value:+.0f}"

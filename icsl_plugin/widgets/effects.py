@@ -9,13 +9,14 @@ import pandas as pd
 
 from ..drawing.cards import frame_table, note
 from ..drawing.chart_svg import chart_svg
-from ..drawing.effects_chart import effects_chart, leading_effects
+from ..drawing.effects_chart import LEVEL, effects_chart, leading_effects
 from ..drawing.labels import arrow, short_names, signed
 from ..drawing.markup import scrolling, tag
 from ..results.fit import Fit
 from .findings import Findings
 from .pages import Page, edge_targets
 
+_ROWS_LISTED = 60
 _CAPTION = (
     "Each effect's mean over the individuals, also where it is too weak for anyone's own graph. "
     "The table is in the data's units. Its p is corrected for testing all pairs, and the 95% "
@@ -28,17 +29,22 @@ def effects_page(findings: Findings) -> Page:
     fit, effects = findings.fit, findings.effects
     if effects.empty:
         return Page("effects", note("The individuals share no edge, and no lags were fitted."))
-    leading, slopeless = leading_effects(effects), effects[effects["mean"].isna()]
-    listed = pd.concat([leading, slopeless])
+    drawn, total = len(leading_effects(effects)), effects["mean"].count()
+    is_listed = (effects.lag == 0) | (effects.p_value <= LEVEL) | effects["mean"].isna()
+    listed = effects[is_listed].sort_values(["lag", "p_value"], kind="stable")
     remarks = [
         _CAPTION,
         "A question mark stands for an undecided direction." * bool(listed.undecided.any()),
-        "An edge that no one slope describes has only a prevalence." * bool(len(slopeless)),
-        f"These are the {len(listed)} clearest of {len(effects):,} effects; the CSV has them all."
+        "An edge that no one slope describes has only a prevalence." * bool(total < len(effects)),
+        f"The plot has the {drawn} clearest of {total:,} effects." * bool(drawn < total),
+        f"The table leaves out lagged effects with p above {LEVEL}; the CSV has them."
         * (len(listed) < len(effects)),
     ]
-    picture = chart_svg(effects_chart(fit, effects)) if len(leading) else None
-    parts = None if picture is None else scrolling(picture), _table(fit, listed)
+    picture = chart_svg(effects_chart(fit, effects)) if drawn else None
+    parts = (
+        None if picture is None else scrolling(picture),
+        _table(fit, listed) if len(listed) else None,
+    )
     html = tag(
         "div", note(" ".join(filter(None, remarks))), tag("div", parts, cls="icsl-side-by-side")
     )
@@ -62,4 +68,4 @@ def _table(fit: Fit, effects: pd.DataFrame) -> Element:
         }
 
     lines = pd.DataFrame(map(line, effects.itertuples()))
-    return frame_table(lines, targets=edge_targets(fit, effects))
+    return frame_table(lines, _ROWS_LISTED, " in the CSV", targets=edge_targets(fit, effects))

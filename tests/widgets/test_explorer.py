@@ -457,7 +457,7 @@ def test_shifts_are_shown_against_a_reference_or_their_absence_explained(model):
         assert found[["individual", "variable", "change"]].to_numpy().tolist() == [
             [shifted, "b", "intercept"]
         ]
-        assert f">{found.p_value[0]:.3g}<" in page_of(explorer, "shifts")
+        assert found.p_value[0] < 1e-3 and ">&lt;0.001<" in page_of(explorer, "shifts")
     assert "interventions={}" in page_of(explore(model), "shifts")
 
 
