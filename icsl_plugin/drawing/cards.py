@@ -222,7 +222,7 @@ def _size(edge: Any) -> Element | None:
     if not hasattr(edge, "standardised"):
         return None
     size = f"{edge.standardised:+.2f}" if _has_sign(edge) else f"{abs(edge.standardised):.2f}"
-    return tag("div", f"{size} std.", cls="icsl-origin")
+    return tag("div", f"{size} standardised", cls="icsl-origin")
 
 
 def _votes(edge: Any) -> list[Element | None]:

@@ -108,7 +108,7 @@ def how_to_read(fit: Fit) -> Element:
         "Matrix": matrix * is_large(fit.names),
         "Strength": "The change in b, in its own units, for one unit more of a. Blue is positive "
         "and orange negative. Widths, shades and the order of lists go by the "
-        "standardised (std.) strength: standard deviations of b for one of a.",
+        "standardised strength: standard deviations of b for one of a.",
         "Curves and categories": "A curved edge is no straight line, and its strength is the slope "
         "of the best one. An edge that both rises and falls, or joins a category of several "
         "levels, has no one sign, and is purple. Read these from their own pictures."
