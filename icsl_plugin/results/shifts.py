@@ -70,7 +70,7 @@ def find_shifts(fit: Fit, reference: Any = None) -> list[Shift]:
     listed, of_activities = [], []
     for variable in np.flatnonzero(estimate.shifts.any(axis=(0, 2)) | follows_activity.any(axis=0)):
         for shift in _Comparison(fit, int(variable), references, active, corrections).shifts():
-            i, differs = shift.individual, estimate.shifts[:, variable].any(axis=0)
+            i, differs = shift.individual, estimate.shifts[:, variable].sum(axis=0) > 0
             # What a target's activity does to its effects is no shift of theirs.
             if shift.change == "intercept" and not fit._targets[i, variable]:
                 sources = np.flatnonzero(active[i] & held[variable]).tolist()
@@ -151,7 +151,7 @@ class _Comparison:
         strengths = fit.estimate.strengths_by_lag()[:, :, variable].reshape(len(references), -1)
         self.columns = np.flatnonzero(strengths.any(axis=0))
         self.strengths, causes = strengths[:, self.columns], self.columns % self.size
-        self.measured = fit._measured[:, [*causes, variable]].all(axis=1)
+        self.measured = fit._measured[:, [*causes, variable]].min(axis=1)
         self.ordinary = self.measured & ~active[:, causes].any(axis=1)
         self.untargeted = ~fit._targets[:, variable]
         self.mechanisms = _mechanisms(fit, variable, self.columns)
