@@ -12,7 +12,9 @@ import pandas as pd
 from ..core.holes.placeholders import with_placeholders
 from ..core.methods import METHODS
 from ..core.types import Recording
-from .stamps import is_row_numbering
+from .order.stamps import is_row_numbering
+
+ONE_TABLE = "the table"  # the label of a table that comes by itself
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,6 +73,13 @@ class Population:
         """Whether a time column or an index says when each row was taken."""
         moments = self.times if self.source is None else self.source.moments
         return moments is not None and not is_row_numbering(moments)
+
+    @property
+    def time_columns(self) -> tuple[str, ...]:
+        """The columns, or named levels of the index, by which the rows were ordered."""
+        moments = self.times if self.source is None else self.source.moments
+        names = [] if moments is None else moments.names[self.runs is not None :]
+        return tuple(str(name) for name in names if name is not None)
 
     def only(self, members: np.ndarray) -> Population:
         """The individuals at these positions."""
