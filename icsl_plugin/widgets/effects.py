@@ -31,11 +31,13 @@ def effects_page(findings: Findings) -> Page:
         return Page("effects", note("The individuals share no edge, and no lags were fitted."))
     drawn, total = len(leading_effects(effects)), effects["mean"].count()
     is_listed = (effects.lag == 0) | (effects.p_value <= LEVEL) | effects["mean"].isna()
+    is_listed &= effects.prevalence.notna()  # a column that never varies gives no number at all
     listed = effects[is_listed].sort_values(["lag", "p_value"], kind="stable")
     remarks = [
         _CAPTION,
         "A question mark stands for an undecided direction." * bool(listed.undecided.any()),
-        "An edge that no one slope describes has only a prevalence." * bool(total < len(effects)),
+        "An edge that no one slope describes has only a prevalence."
+        * bool(listed["mean"].isna().any()),
         f"The plot has the {drawn} clearest of {total:,} effects." * bool(drawn < total),
         f"The table leaves out lagged effects with p above {LEVEL}; the CSV has them."
         * (len(listed) < len(effects)),

@@ -57,7 +57,7 @@ def _same_row(fit: Fit, edges: pd.DataFrame, whose: str) -> list[Element]:
         "they cannot" if decided else "the data cannot tell which way the effect runs": undecided,
         "the link was assumed, and is no finding": imposed,
     }
-    every = "it" if len(edges) == 1 else "all of them"
+    every = "this one" if len(edges) == 1 else "all of them"
     told = "; ".join(
         f"for {every if n == len(edges) else n}, {what}" for what, n in counts.items() if n
     )
@@ -108,7 +108,10 @@ def _with_examples(fit: Fit, edges: pd.DataFrame, *opening: Any) -> list[Element
 
 def _in_words(fit: Fit, edge: Any) -> list[Any]:
     cause, effect = tag("strong", edge.cause), tag("strong", edge.effect)
-    has_sign, rises = not getattr(edge, "signless", False), edge.strength > 0
+    has_sign, rises = (
+        edge.shape != "levels" and not getattr(edge, "signless", False),
+        edge.strength > 0,
+    )
     later = f" {counted(edge.lag, 'row')} later" * bool(edge.lag)
     is_mixed = getattr(edge, "mixed_signs", False)
     if edge.undecided:
@@ -123,7 +126,7 @@ def _in_words(fit: Fit, edge: Any) -> list[Any]:
             effect,
             f"{later} in some, and to lower it in others",
         ]
-    elif has_sign and edge.shape != "levels":
+    elif has_sign:
         words = ["Higher ", cause, f" appears to {'raise' if rises else 'lower'} ", effect, later]
     else:
         how = "by category" if edge.shape == "levels" else "along a curve that rises and falls"
