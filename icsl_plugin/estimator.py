@@ -330,16 +330,24 @@ class ICSL(BaseEstimator):
         """
         return self._fitted.artefacts()
 
-    def shifts(self) -> pd.DataFrame:
+    def shifts(self, reference: Any = None) -> pd.DataFrame:
         """List the mechanisms that differ in an experimental condition.
+
+        Parameters
+        ----------
+        reference : label or list of labels, optional
+            The conditions that the others are compared with. By default they are those without
+            targets, if some have them; otherwise the first of two, or all of more.
 
         Returns
         -------
         DataFrame
-            Which variable's mechanism differs in which individual, and how. The change
-            ``"activity"`` says that an intervention sets what its target does, and has no size.
+            Which ``variable``'s mechanism differs in which ``individual``, and how (``change``),
+            with the largest ``standardised`` size first. ``p_value`` is corrected for testing
+            all mechanisms. The change ``"activity"`` says that an intervention sets what its
+            target does, and has no ``size`` in the data's units.
         """
-        return self._fitted.shifts()
+        return self._fitted.shifts(reference)
 
     def changes(self) -> pd.DataFrame:
         """List the strengths that change within a recording.
@@ -493,6 +501,26 @@ class ICSL(BaseEstimator):
         from .inference.strengths import strengths_table
 
         return strengths_table(self._fitted, threshold, standardised)
+
+    def population_effects(self) -> pd.DataFrame:
+        """Estimate each effect's mean in the population, by a multilevel regression.
+
+        It covers every lagged pair, however weak, and every same-row edge of the population or
+        of a subgroup.
+
+        Returns
+        -------
+        DataFrame
+            ``cause``, ``effect``, ``lag``; the ``mean`` strength in the data's units, with its
+            95% interval from ``low`` to ``high`` and a ``p_value`` that is corrected for testing
+            all pairs; the ``spread`` (standard deviation) between individuals; the share who have
+            the effect, ``prevalence``, from ``prevalence_low`` to ``prevalence_high``; and whether
+            the direction is ``undecided``. An edge that no slope describes has only a prevalence.
+        """
+        from .inference.population_effects import population_effects
+
+        require_several(self._fitted.population, "population_effects()")
+        return population_effects(self._fitted)
 
     def associate(
         self,
@@ -816,6 +844,26 @@ class ICSL(BaseEstimator):
         require_several(fit.population, "plot_population()")
         labels = self._subgroup_names() if groups is None else groups
         return plot_population(fit, ax, one_each(fit.population.individuals, labels, "groups"), lag)
+
+    def plot_effects(self, ax: Axes | None = None, *, lag: int | None = None) -> Axes:
+        """Draw the 30 clearest of `population_effects` as a forest plot, standardised.
+
+        Parameters
+        ----------
+        ax : matplotlib Axes, optional
+        lag : int, optional
+            Draw only the effects from this many rows earlier.
+
+        Returns
+        -------
+        matplotlib Axes
+        """
+        from .drawing.plots import plot_effects
+
+        fit, effects = self._fitted, self.population_effects()
+        return plot_effects(
+            fit, ax, effects if lag is None else effects[effects.lag == fit._checked(lag)]
+        )
 
     def plot_environment(self, ax: Axes | None = None) -> Axes:
         """Draw the shared environment over time, one trace per variable.

@@ -1,4 +1,8 @@
-"""A chart as axes and marks in the data's coordinates, which both renderers draw."""
+"""A chart as axes and marks in the data's coordinates, which both renderers draw.
+
+Every chart is described once, here. `chart_figure` gives users real matplotlib axes. `chart_svg`
+serves pages, where matplotlib would take some thirty times as long and give no tooltips or clicks.
+"""
 
 from __future__ import annotations
 
@@ -12,7 +16,8 @@ from . import palette
 from .labels import distinct
 
 Group = tuple[str, int, int]  # label, first slot, number of slots
-NO_SIGN = "no one sign"
+NO_SIGN, MIXED_SIGNS = "no one sign", "mixed signs"
+UNSIGNED_COLOURS = {NO_SIGN: palette.SIGNLESS, MIXED_SIGNS: palette.MIXED_SIGNS}
 
 
 @dataclass(frozen=True)
@@ -117,6 +122,7 @@ class Lines:
     paths: Sequence[np.ndarray]  # each (points, 2)
     colour: str
     width: float = 1.5
+    opacity: float = 1.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -159,13 +165,20 @@ class Chart:
 
 
 def strength_cells(
-    values: np.ndarray, signless: np.ndarray, tip: Callable[[int, int], str], halved: np.ndarray
+    values: np.ndarray,
+    unsigned: Mapping[str, np.ndarray],
+    tip: Callable[[int, int], str],
+    halved: np.ndarray,
 ) -> list[Cells]:
-    """Shaded by sign and size. Edges without a sign have a colour of their own."""
-    signless = signless & (values != 0)
-    cells = [Cells(values * ~signless, Shades.by_strength(values), tip, halved)]
-    if signless.any():
-        cells.append(Cells(signless * 1, Shades.by_name({NO_SIGN: palette.SIGNLESS}), tip, halved))
+    """Shaded by sign and size. The `unsigned` edges have the colour of their reason."""
+    masks = {reason: mask & (values != 0) for reason, mask in unsigned.items()}
+    signed = values * ~np.any(list(masks.values()), axis=0)
+    cells = [Cells(signed, Shades.by_strength(values), tip, halved)]
+    for reason, mask in masks.items():
+        if mask.any():
+            cells.append(
+                Cells(mask * 1, Shades.by_name({reason: UNSIGNED_COLOURS[reason]}), tip, halved)
+            )
     return cells
 
 
@@ -179,5 +192,5 @@ def grouped(labels: Sequence[object] | pd.Series) -> tuple[np.ndarray, list[Grou
     codes, names = pd.factorize(pd.Series(labels), sort=True)
     sizes = np.bincount(codes)
     firsts = np.cumsum(sizes) - sizes
-    groups = list(zip(distinct(names, 10), firsts.tolist(), sizes.tolist(), strict=True))
+    groups = list(zip(distinct(names, 12), firsts.tolist(), sizes.tolist(), strict=True))
     return np.argsort(codes, kind="stable"), groups if len(groups) > 1 else []

@@ -22,6 +22,8 @@ _SETTINGS = (
     "method",
     "sparsity",
     "lags",
+    "missing",
+    "aligned",
     "artefacts",
     "detrend",
     "constant",
@@ -48,9 +50,11 @@ class Controls:
 
     Attributes
     ----------
-    view : {"graph", "population", "environment", "shifts", "scores", "diagnostics"}
+    view : {"graph", "effects", "population", "environment", "shifts", "scores", "diagnostics"}
     individual : an individual's label, or "consensus"
     compare : an individual's label, "consensus", "truth" or "nothing"
+    reference : a condition's label, or "default"
+        What the shifts are measured from.
     threshold, strength : float
     lag : int
     picture : {"arrows", "matrix", "neighbourhood"}
@@ -59,12 +63,15 @@ class Controls:
     own_layout : bool
     score : the name of one of the ``scores``
     cause, effect : a variable's name, or "" for none
-    method, sparsity, lags, artefacts, detrend, constant, skew, feedback, curves, regimes
+    method, sparsity, lags, missing, aligned, artefacts, detrend, constant, skew, feedback, curves
+    and regimes
         As for `ICSL`: the settings that `refit`, `forbid`, `require` and `reset` use.
     seasons : str
         Likewise: "auto", "no", or periods with commas between them, such as "7D, 1 year".
     draws : the number of draws that `bootstrap` makes
     refit, forbid, require, reset, bootstrap, svg, csv, edge_csv : buttons
+    rules : list of buttons
+        One for each edge forbidden or required here, which takes that rule back.
     code : bool
         Whether the Python code is on show.
     """
@@ -76,13 +83,16 @@ class Controls:
         self._references = [NOTHING, *self._votes] + [TRUTH] * (state.truths is not None)
         variables = list(zip(distinct(state.names, 20), state.names, strict=True))
         scores = list(state.scores)
-        comparing = ["population", "environment", "shifts"] * several + ["scores"] * bool(scores)
+        comparing = ["effects", "population", "environment", "shifts"] * several + [
+            "scores"
+        ] * bool(scores)
         views = ["graph", *comparing, "diagnostics"]
         colourings = [each for each in COLOURINGS if several or each != "level"]
 
         self.view = styled(widgets.ToggleButtons(options=_titled(views)), "icsl-tabs")
         self.individual = _menu("Show", _titled(self._votes) + people, 130)
         self.compare = _menu("Compare with", _titled(self._references) + people * several, 130)
+        self.reference = _menu("Reference", [("Default", "default"), *people], 130)
         self.threshold = widgets.FloatSlider(
             0.5,
             max=1,
@@ -112,26 +122,28 @@ class Controls:
         self.effect = _menu("", [("Effect…", _NO_VARIABLE), *variables])
         self.forbid = _button("Forbid edge", "Refit without this edge" + " in anyone" * several)
         self.require = _button("Require edge", "Refit with this edge" + " in everyone" * several)
-        self.reset = _button("Reset", "Refit without the edges forbidden or required here")
-        self.method = _menu("Method", [(text, key) for key, text in METHOD_NAMES.items()], 110)
-        self.sparsity = _narrow(widgets.FloatText(step=0.25, description="Sparsity"))
+        self.reset = _button("Reset", "Refit without any of the edges forbidden or required here")
+        self.rules: list[widgets.Button] = []
+        self.method = _menu("Method", [(text, key) for key, text in METHOD_NAMES.items()])
+        self.sparsity = widgets.FloatText(step=0.25, description="Sparsity")
         lags = [_AUTO, *((str(k), k) for k in range(1 + 2 * TUNING.most_lags))]
-        self.lags = _NumberMenu(options=lags, description="Lags", layout={"width": "68px"})
-        self.artefacts = _menu("Artefacts", _titled(["auto", "drop", "keep"]), 70)
-        self.detrend = _menu("Detrend", [_AUTO, *_YES_OR_NO], 68)
-        self.constant = _menu("Constant", [("Refuse", "raise"), ("Skip", "skip")], 78)
-        self.skew = _menu("Skew", _titled(["auto", "positive", "negative"]), 86)
-        self.feedback = _menu("Feedback", _YES_OR_NO, 60)
-        self.curves = _menu("Curves", [_AUTO, ("No", False)], 68)
-        self.regimes = _menu("Regimes", [_AUTO, ("No", False)], 68)
+        self.lags = _NumberMenu(options=lags, description="Lags")
+        self.missing = _menu("Missing values", [("Refuse", "raise"), *_titled(["drop", "use"])])
+        self.aligned = _menu("Aligned rows", [_AUTO, *_YES_OR_NO])
+        self.artefacts = _menu("Artefacts", _titled(["auto", "drop", "keep"]))
+        self.detrend = _menu("Detrend", [_AUTO, *_YES_OR_NO])
+        self.constant = _menu("Constant", [("Refuse", "raise"), ("Skip", "skip")])
+        self.skew = _menu("Skew", _titled(["auto", "positive", "negative"]))
+        self.feedback = _menu("Feedback", _YES_OR_NO)
+        self.curves = _menu("Curves", [_AUTO, ("No", False)])
+        self.regimes = _menu("Regimes", [_AUTO, ("No", False)])
         self._settings = {name: getattr(self, name) for name in _SETTINGS}
         self.seasons = widgets.Text(
             description="Seasons",
             tooltip="auto, no, or periods with commas between them: 24, 7D, 1 year",
-            layout={"width": "90px"},
         )
         self.refit = styled(_button("Refit", "Fit again with these settings"), "icsl-primary")
-        self.draws = _narrow(widgets.IntText(100, step=50, description="Draws"))
+        self.draws = widgets.IntText(100, step=50, description="Draws")
         self.bootstrap = _button("Bootstrap", "Refit on resampled rows, to see how firm edges are")
         self.svg = _button("SVG", "Save the picture on show")
         self.csv = _button("CSV", "Save the numbers on show")
@@ -163,6 +175,9 @@ class Controls:
         # By index, since an individual may well be called "consensus" or "truth".
         state.shown = _choice(self.individual.index, self._votes)
         state.against = _choice(self.compare.index, self._references)
+        state.reference_condition = (
+            [state.individuals[k - 1]] if (k := self.reference.index) else None
+        )
         state.threshold = round(self.threshold.value, 10)
         state.min_strength = self.strength.value
         state.lag, state.own_layout = self.lag.value, self.own_layout.value
@@ -173,7 +188,7 @@ class Controls:
         state.selected = tuple(chosen[:1] if is_same_row_loop else chosen)
 
     def _toolbar(self) -> list[Any]:
-        menus = [self.lag, self.individual, self.compare, self.score]
+        menus = [self.lag, self.individual, self.compare, self.score, self.reference]
         return [*menus, self.threshold, self.strength, self.picture, self.colour, self.own_layout]
 
     def _offer_what_applies(self, state: ExplorerState) -> None:
@@ -183,10 +198,13 @@ class Controls:
             self.lag: view in ("graph", "population") and len(self.lag.options) > 1,
             self.colour: view == "graph" and state.style == MATRIX and state.against == NOTHING,
             self.own_layout: view == "graph" and state.style == ARROWS,
+            self.reference: view == "shifts" and state.findings.fit.estimate.shifts is not None,
             self.score: view in ("graph", "scores") and len(self.score.options) > 1,
         }
         if state.is_single:
-            applies |= dict.fromkeys([self.individual, self.threshold, self.method], False)
+            applies |= dict.fromkeys(
+                [self.individual, self.threshold, self.method, self.aligned], False
+            )
             applies[self.compare] &= len(self.compare.options) > 1
             applies[self.own_layout] = False
         for control, visible in applies.items():
@@ -210,8 +228,3 @@ def _menu(label: str, options: list[tuple[str, Any]], width: int | None = None) 
 
 def _button(label: str, tooltip: str) -> widgets.Button:
     return widgets.Button(description=label, tooltip=tooltip)
-
-
-def _narrow(field: Any) -> Any:
-    field.layout.width = "60px"
-    return field
