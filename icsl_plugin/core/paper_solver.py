@@ -44,4 +44,4 @@ def _marked(study: Study, solution: Solution) -> Solution:
     refit(graphs, afresh=True)
     hearing = Hearing(Reversals(graphs, Score.first(study).with_shapes_of(graphs)))
     doubts = mark(graphs, graphs, hearing)
-    return replace(solution, doubts=doubts, record=record_of(hearing, graphs, doubts))
+    return replace(solution, doubts=doubts, record=record_of(graphs, doubts, hearing))

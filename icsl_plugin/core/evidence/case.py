@@ -15,18 +15,28 @@ from .reversals import Reversals
 
 
 class Case:
-    """For acyclic graphs, which must not change meanwhile."""
+    """For acyclic graphs, which must not change meanwhile.
 
-    def __init__(self, reversals: Reversals) -> None:
+    Given an (m, p, p) mask of the links that the environment has `absorbed`, only those are heard.
+    The model has no place for them, so it never holds.
+    """
+
+    def __init__(self, reversals: Reversals, absorbed: np.ndarray | None = None) -> None:
         self.reversals, self.claims, self.graphs = reversals, reversals.claims, reversals.graphs
         self.study, self.score = reversals.graphs.study, reversals.score
         causes, effects = self.claims.causes, self.claims.effects
-        self.free = self.study.constraints.allowed[causes, effects]  # or the knowledge decides
+        self.known = ~self.study.constraints.allowed[causes, effects]  # the reverse is forbidden
+        self.free = ~self.known  # the claims that the witnesses are asked about
+        self.absorbed = absorbed is not None
+        if absorbed is not None:
+            self.free &= self.claims.mean(absorbed[self.claims.at]) > 0
         self.coarse = self.study.coarse[causes] | self.study.coarse[effects]
 
     @cached_property
     def model_holds(self) -> np.ndarray:
         """(claims,) whether the score's own likelihood can be taken at its word."""
+        if self.absorbed:
+            return np.zeros(len(self.claims), dtype=bool)
         return model_holds(self.reversals, self.coarse)
 
     @cached_property

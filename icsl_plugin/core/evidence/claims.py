@@ -78,6 +78,10 @@ class Claims:
         """Each entry's individual, and its claim's effect and cause."""
         return self.who, self.effects[self.claim], self.causes[self.claim]
 
+    def edges_of(self, chosen: np.ndarray) -> tuple[np.ndarray, ...]:
+        """As `at`, for the holders of the claims masked by `chosen`."""
+        return tuple(each[chosen[self.claim] & self.holds] for each in self.at)
+
     def total(self, values: np.ndarray) -> np.ndarray:
         """Sum (entries, ...) values by claim."""
         return np.add.reduceat(values, self.firsts, dtype=float)

@@ -26,9 +26,6 @@ _OF_THE_PAIR = {
     "curve": curve,
 }
 _BEYOND_THE_SCORE = "memory", "variance"
-import os
-
-AF = float(os.environ.get("AF", 2))
 
 
 class Ruling(NamedTuple):
@@ -37,21 +34,37 @@ class Ruling(NamedTuple):
     conflict: np.ndarray  # (claims,) bool: a witness clearly objects to what another says
 
 
+class SharedLinks(NamedTuple):
+    """The links that the environment had absorbed, which have a hearing of their own."""
+
+    edges: np.ndarray  # (m, p, p) bool
+    hearing: Hearing
+
+
 class Hearing:
     """On acyclic graphs, which must not change meanwhile."""
 
-    def __init__(self, reversals: Reversals) -> None:
-        self.case, self.claims = Case(reversals), reversals.claims
+    def __init__(self, reversals: Reversals, absorbed: np.ndarray | None = None) -> None:
+        self.case, self.claims = Case(reversals, absorbed), reversals.claims
+        self._heard: Testimonies = {}
+
+    def of_witness(self, name: str) -> Testimony:
+        """Of one that looks at the pair alone."""
+        if name not in self._heard:
+            self._heard[name] = _OF_THE_PAIR[name].testify(self.case)
+        return self._heard[name]
 
     @cached_property
     def first_testimonies(self) -> Testimonies:
         """Those that rely on the direction of no other same-row edge."""
-        of_the_pair = {name: each.testify(self.case) for name, each in _OF_THE_PAIR.items()}
+        of_the_pair = {name: self.of_witness(name) for name in _OF_THE_PAIR}
         return of_the_pair | self._relying_on(self._from_the_past())
 
     def leaning(self) -> np.ndarray:
         """(claims,) what the witnesses say for each direction, in units of the score."""
-        leaning = np.where(self.case.model_holds & ~self.case.coarse, AF, 2 * TUNING.as_found)
+        leaning = np.where(
+            self.case.model_holds & ~self.case.coarse, TUNING.speaking**2, 2 * TUNING.as_found
+        )
         for name, testimony in self.first_testimonies.items():
             exact = testimony.strength * np.abs(testimony.strength)
             # The search has already weighed what the score's own terms say against a direction.
@@ -64,7 +77,7 @@ class Hearing:
         """A direction that is decided may decide its neighbours', as in Meek's rules."""
         claims, (who, effects, causes) = self.claims, self.claims.at
         firm, testimonies = self._from_the_past(), self.first_testimonies
-        doubted = intervention.open_to_doubt(self.case.reversals) & self.case.free
+        doubted = intervention.open_to_doubt(self.case.reversals) & ~self.case.known
         # The bar is set before any direction relies on another, or one accident could lower it.
         p_values, pooled = self._p_values(testimonies), claims.holders > 1
         bars = np.where(pooled, _bar(p_values[pooled]), _bar(p_values[~pooled]))
@@ -77,8 +90,7 @@ class Hearing:
             if not newly.any():
                 break
             decided |= newly
-            entries = newly[claims.claim] & claims.holds
-            firm[who[entries], effects[entries], causes[entries]] = True
+            firm[claims.edges_of(newly)] = True
             testimonies = testimonies | self._relying_on(firm)
             p_values = self._p_values(testimonies)
         # Against a path of decided edges, the reverse would close a loop.
@@ -113,7 +125,7 @@ class Hearing:
         losses = sum(t.losses * t.sound[claims.claim, None] for t in testimonies.values())
         p_values = 2 * stdtr(losses.shape[1] - 1, -replication(claims, losses))
         p_values[claims.total(losses.sum(axis=1)) < TUNING.decisive] = 1.0
-        by_design = ~self.case.free | (testimonies["intervention"].strength > TUNING.clear)
+        by_design = self.case.known | (testimonies["intervention"].strength > TUNING.clear)
         return np.where(by_design, 0.0, p_values)
 
 

@@ -12,11 +12,15 @@ from ..model.study import Study
 from ..tuning import TUNING
 from ..types import DOUBTS
 from .accounts import Rivals
-from .hearing import Hearing
+from .hearing import Hearing, SharedLinks
 
 
 def mark(
-    reported: Graphs, best: Graphs, hearing: Hearing, rivals: Sequence[Rivals] = ()
+    reported: Graphs,
+    best: Graphs,
+    hearing: Hearing,
+    rivals: Sequence[Rivals] = (),
+    shared: SharedLinks | None = None,
 ) -> np.ndarray:
     """(m, p, p) positions in `DOUBTS`, for the `reported` graphs.
 
@@ -27,10 +31,8 @@ def mark(
     coarse = study.coarse | study.coarse[:, None]
     why = np.where(coarse, DOUBTS.index("coarse scale"), DOUBTS.index("direction")).astype(np.int8)
     doubts = np.tile(why, (study.count, 1, 1))
-    claims, (_, decided, conflict) = hearing.claims, hearing.ruling
-    for chosen, doubt in ((decided, ""), (conflict, "conflict")):
-        entries = chosen[claims.claim] & claims.holds
-        doubts[tuple(each[entries] for each in claims.at)] = DOUBTS.index(doubt)
+    doubts[hearing.claims.edges_of(hearing.ruling.decided)] = 0
+    doubts[hearing.claims.edges_of(hearing.ruling.conflict)] = DOUBTS.index("conflict")
     doubts = np.where(_near_a_copy(study), why, doubts)
     in_loop = np.zeros(edges.shape, dtype=bool)
     if best.cyclic:
@@ -46,6 +48,10 @@ def mark(
                 doubts[i][_confounded(reported.same_row[i], cause, effect)] = DOUBTS.index(
                     "hidden cause"
                 )
+    if shared:
+        settled = np.zeros(edges.shape, dtype=bool)
+        settled[shared.hearing.claims.edges_of(shared.hearing.ruling.decided)] = True
+        doubts[shared.edges] = DOUBTS.index("shared cause") * ~settled[shared.edges]
     return doubts * reported.same_row
 
 

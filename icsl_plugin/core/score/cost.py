@@ -1,6 +1,7 @@
 """The family cost: one variable's share of the score, given its parents, over some blocks of rows.
 
     cost = Σ over blocks  n log(residual variance) + crowding - 2 log(the residuals' shape factor)
+                          + n log(the share of the residual that its last row does not foresee)
 
 Blocks that share a mechanism add their misfit to it, and the prices of their shifts.
 """
@@ -14,6 +15,7 @@ import numpy as np
 from ..compiled import inlined, inner, merged
 from ..model.blocks import Blocks
 from ..model.study import Study
+from .memory import memory_cost
 from .regression import EXACT, Regression, further_contrasts, regress, write_residual
 from .shape import DENSITIES, KNOTS, log_average, log_likelihood_ratios
 from .sharing import NOT_SHARED, Sharing, shared_cost
@@ -28,6 +30,7 @@ class Cost(NamedTuple):
 
     blocks: Blocks
     shapes: np.ndarray  # (blocks, DENSITIES) how common each density is; no lines for Gaussians
+    remembering: bool  # whether the memory term counts
     coarse: np.ndarray  # (candidates,) bool: the non-Gaussian term ignores these
     sharing: Sharing
     fit: Regression
@@ -42,6 +45,7 @@ class Cost(NamedTuple):
         blocks: Blocks,
         shapes: np.ndarray | None = None,
         *,
+        remembering: bool = False,
         together: int = 1,
         sharing: Sharing = NOT_SHARED,
     ) -> Cost:
@@ -50,6 +54,7 @@ class Cost(NamedTuple):
         return cls(
             blocks,
             np.empty((0, DENSITIES)) if shapes is None else shapes,
+            remembering,
             study.coarse_candidates,
             sharing,
             Regression.for_blocks(together, candidates),
@@ -99,8 +104,8 @@ def fit_cost(cost: Cost, members: np.ndarray, effect: int, parents: np.ndarray) 
 
 @merged
 def shape_cost(cost: Cost, members: np.ndarray, effect: int, parents: np.ndarray) -> float:
-    """The non-Gaussian term. This overwrites `cost.fit`."""
-    if not len(cost.shapes) or cost.coarse[effect]:
+    """The terms that need the residual itself. This overwrites `cost.fit`."""
+    if not (len(cost.shapes) or cost.remembering) or cost.coarse[effect]:
         return 0.0
     key = _key(members, effect, parents)
     known = cost.memory[_SHAPE, key % np.uint64(cost.memory.shape[1])]
@@ -116,8 +121,11 @@ def shape_cost(cost: Cost, members: np.ndarray, effect: int, parents: np.ndarray
             block = members[b]
             residual, used = space[: blocks.lengths[block]], blocks.used[block]
             write_residual(blocks, block, cost.fit, b, effect, size, residual)
-            log_likelihood_ratios(residual, used, blocks.shape_worth[block], counts, ratios)
-            known.cost -= 2 * log_average(ratios, cost.shapes[block])
+            if cost.remembering:
+                known.cost += memory_cost(residual, blocks.rows[block])
+            if len(cost.shapes):
+                log_likelihood_ratios(residual, used, blocks.shape_worth[block], counts, ratios)
+                known.cost -= 2 * log_average(ratios, cost.shapes[block])
     return known.cost
 
 

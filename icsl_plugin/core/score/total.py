@@ -12,7 +12,7 @@ from ..model.graphs import Graphs
 from ..model.study import Members, Study
 from .conditions import Conditions
 from .cost import Cost, crowding
-from .objections import Objections
+from .memory import memory_term
 from .price import Prior, individual_prices
 from .regression import fit_families
 from .shape import learn_shapes, shape_ratios, shape_term
@@ -31,7 +31,9 @@ class Score:
     shapes: np.ndarray | None = None  # (m, DENSITIES) of the private residuals; None if Gaussian
     shared_shapes: np.ndarray | None = None  # (p, DENSITIES) of the environment
     conditions: Conditions | None = None  # None unless the blocks share their mechanisms
-    objections: Objections | None = None  # the witnesses', to single directions
+    remembering: bool = False  # whether each drive's own memory counts
+    # The individuals, effects and causes of the edges that the witnesses would have turned round.
+    overruled: tuple[np.ndarray, ...] | None = None
 
     @classmethod
     def first(cls, study: Study) -> Score:
@@ -39,6 +41,8 @@ class Score:
 
     def __call__(self, graphs: Graphs) -> float:
         total = deviance(graphs) + self._non_gaussian(graphs) + self._prices_paid(graphs)
+        if self.remembering:
+            total += sum(graphs.study.over_batches(partial(_batch_memory, graphs)))
         return round(float(total), 4)  # so that rounding breaks no tie
 
     def assuming_no_noise(self) -> Score:
@@ -59,13 +63,12 @@ class Score:
         """(k, p, width + 1) what each candidate costs these individuals."""
         prices = individual_prices(graphs.study, members, self.prior, graphs.levels, graphs.cyclic)
         prices[:, :, :-1] *= discount
-        if self.objections:
-            self.objections.add_to(prices, members, graphs.study.count)
         return prices
 
     def cost(self, study: Study, members: Members, blocks: Blocks) -> Cost:
         """The family cost in each of these individuals' blocks."""
-        return Cost.of(study, blocks, None if self.shapes is None else self.shapes[members])
+        shapes = None if self.shapes is None else self.shapes[members]
+        return Cost.of(study, blocks, shapes, remembering=self.remembering)
 
     def _non_gaussian(self, graphs: Graphs) -> float:
         total = 0.0 if self.shapes is None else shape_term(_private_ratios(graphs), self.shapes)
@@ -84,6 +87,9 @@ class Score:
         total -= 2 * (np.log1p(-np.asarray(rates)) @ study.possible_edges).sum()
         if levels:
             total += levels.charge + levels.lacking.sum(axis=(1, 2))[levels.groups].sum()
+        if self.overruled:
+            # One unit a row is more than a direction gains from any model that is only roughly true.
+            total += study.rows[self.overruled[0]] @ graphs.same_row[self.overruled]
         if self.skew and self.skew.sign:
             # Each holder of an edge pays its share, or a split vote would escape the term.
             total += (graphs.same_row.mean(axis=0) * self.skew.prices).sum()
@@ -119,6 +125,16 @@ def _private_ratios(graphs: Graphs) -> np.ndarray:
 
 
 def _batch_ratios(graphs: Graphs, batch: slice) -> np.ndarray:
+    study = graphs.study
+    return shape_ratios(_fine_residuals(graphs, batch), study.used[batch], study.shape_worth[batch])
+
+
+def _batch_memory(graphs: Graphs, batch: slice) -> float:
+    return memory_term(_fine_residuals(graphs, batch), graphs.study.rows[batch])
+
+
+def _fine_residuals(graphs: Graphs, batch: slice) -> np.ndarray:
+    """(k, p, n) the private residuals, with no part for the coarse variables."""
     study, residuals = graphs.study, graphs.private_residuals(batch)
     # Without the coarse parents, the term is the same whichever way their edges point.
     who, effects = np.nonzero((graphs.parents[batch] & study.coarse_candidates).any(axis=2))
@@ -128,7 +144,7 @@ def _batch_ratios(graphs: Graphs, batch: slice) -> np.ndarray:
         fit_families(graphs.blocks(batch)[0], who, effects, fine, refitted, private=True)
         residuals[who, effects] = refitted
     residuals[:, study.common | study.coarse] = 0.0
-    return shape_ratios(residuals, study.used[batch], study.shape_worth[batch])
+    return residuals
 
 
 def _shared_ratios(graphs: Graphs) -> np.ndarray:

@@ -14,8 +14,8 @@ from .starts import started
 GROUP_MOVES = [ALLOW_FOR_NOISE, POOL_SUBGROUPS, REVERSE_TOGETHER]
 
 
-def search_acyclic(study: Study, depth: int = 0) -> Search:
-    search = started(study, depth)
+def search_acyclic(study: Study, depth: int = 0, remembering: bool = False) -> Search:
+    search = started(study, depth, remembering)
     search.run(SEPARATE_STIMULI)
     refine(search)
     for move in GROUP_MOVES:

@@ -20,14 +20,17 @@ from .moves.heeding import HEED_THE_WITNESSES
 from .moves.hidden_causes import ADD_HIDDEN_CAUSES
 from .moves.loops import CLOSE_LOOPS, CLOSE_LOOPS_AGAIN, in_causal_order
 from .moves.regimes import CHANGE_STRENGTHS
+from .moves.remembering import REMEMBER
 from .moves.required import add_edges_at_some_lag, with_required_loops
 from .shared_graph import shared_parents
+from .shared_links import keep_shared_links
 from .strengths import standard_errors
 from .sweeps import restate
 
 MOVES = [
     SET_ACTIVITIES,
     FOLLOW_THE_ENVIRONMENT,
+    REMEMBER,
     CHANGE_STRENGTHS,
     CLOSE_LOOPS,
     BEND_EDGES,
@@ -53,15 +56,16 @@ def solve(study: Study) -> Solution:
     else:
         graphs = best.graphs.copy()
     add_edges_at_some_lag(graphs, score)
+    errors, plain = standard_errors(graphs), study.columns.plain
+    if curves := borrow_shapes(graphs):
+        restate(graphs)
+    shared = keep_shared_links(graphs, acyclic, errors)
     doubts, record = np.zeros(graphs.same_row.shape, dtype=np.int8), None
     if not study.resampled:
         study.runtime.stage("checking directions")
         rivals = [] if score.conditions else acyclic.rivals
-        doubts = mark(graphs, best.graphs, acyclic.hearing, rivals)
-        record = record_of(acyclic.hearing, graphs, doubts)
-    errors, plain = standard_errors(graphs), study.columns.plain
-    if curves := borrow_shapes(graphs):
-        restate(graphs)
+        doubts = mark(graphs, best.graphs, acyclic.hearing, rivals, shared)
+        record = record_of(graphs, doubts, acyclic.hearing, shared)
     environment, shifts = graphs.environment, None
     series, loadings, noise = (
         environment.in_model_units(study.common) if environment else [None] * 3

@@ -20,9 +20,9 @@ from .strengths import solve_strengths
 from .sweeps import refit, sweep
 
 
-def started(study: Study, depth: int = 0) -> Search:
+def started(study: Study, depth: int = 0, remembering: bool = False) -> Search:
     """A search that stands at the best start."""
-    score, starts = Score.first(study), []
+    score, starts = replace(Score.first(study), remembering=remembering), []
     if study.skew or are_alike(study):
         study.runtime.stage("the population's graph")
         shared, skew = population_graph(study, score)

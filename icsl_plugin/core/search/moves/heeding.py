@@ -1,7 +1,7 @@
 """The move that turns the edges which the witnesses speak against.
 
-The score knows nothing of memory or of changing variances, and where the model fails, what it
-knows of direction is overstated. The witnesses' word enters it as a price on a direction.
+Where the model fails, what the score says of a direction grows with the rows, whichever way it
+points. So the witnesses set the order, and the score only chooses the parents within it.
 """
 
 from __future__ import annotations
@@ -11,49 +11,45 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...model.columns import SAME_ROW
-from ...score.objections import Objections
+from ...dags import break_loops, causal_order
+from ...model.graphs import Graphs
 from ...tuning import TUNING
 from ..gate import Move, Search, State
-from .refining import settled
-from .reversing import turned
+from ..levels import learn_levels
+from ..sweeps import refit, sweep
 
 
 def _applies(search: Search) -> bool:
-    return not (search.graphs.cyclic or search.score.conditions) and search.graphs.same_row.any()
+    return not (search.graphs.cyclic or search.score.conditions)
 
 
 def _propose(search: Search) -> Iterator[State]:
     state = search.state
-    leaning = state.hearing.leaning()
-    if not (against := np.flatnonzero(leaning < 0)).size:
+    trial = _as_the_witnesses_lean(state)
+    turned = state.graphs.same_row & trial.same_row.swapaxes(1, 2)
+    if not turned.any():
         return
-    search.relearn(replace(state.score, objections=_objections(state, leaning)))
-    clearest_first = against[leaning[against].round(4).argsort(kind="stable")]
-    trial = turned(search.state, state.reversals.claims, clearest_first, apart=False)
-    yield settled(search, trial or state.graphs.copy())
+    search.relearn(replace(state.score, overruled=np.nonzero(turned)))
+    refit(trial, afresh=True)
+    trial.levels = learn_levels(trial, search.score)
+    sweep(trial, search.score, passes=0)
+    yield State(trial, search.score, state.converged)
 
 
-def _objections(state: State, leaning: np.ndarray) -> Objections:
-    """A price on the direction of each claim that the witnesses lean away from.
-
-    Against an edge that is there, it also makes up for what turning it would lose.
-    """
-    graphs, claims, (who, effects, causes) = (
-        state.graphs,
-        state.reversals.claims,
-        state.reversals.claims.at,
-    )
-    against = leaning < 0
-    losses = claims.total(state.reversals.losses(against).sum(axis=1))
-    # Once it is turned, both ends may need the parents of either.
-    apart = (graphs.edges[who, causes] ^ graphs.edges[who, effects]).sum(axis=1) - 1
-    further_edges = apart * state.score.prior.price(graphs.study.rows[who], SAME_ROW)
-    prices = ((np.abs(leaning) + against * np.maximum(losses, 0)) / claims.holders)[claims.claim]
-    against = against[claims.claim]
-    prices += further_edges * (against & ~state.hearing.case.model_holds[claims.claim])
-    ends = np.where(against, [effects, causes], [causes, effects])
-    return Objections(who, *ends, prices).where(claims.holds)
+def _as_the_witnesses_lean(state: State) -> Graphs:
+    """The same links and their orders. Where they would close a loop, the faintest gives way."""
+    trial, claims, study = state.graphs.copy(), state.hearing.claims, state.graphs.study
+    (who, effects, causes), leaning = claims.at, state.hearing.leaning()[claims.claim].round(4)
+    precedes = study.constraints.precedes
+    for i in np.unique(who[(leaning < 0) & claims.holds]):
+        own, merit = (who == i) & claims.holds, np.zeros(precedes.shape)
+        merit[effects[own], causes[own]] = leaning[own]
+        edges, merit = trial.same_row[i], merit - merit.T
+        wanted = (edges & (merit >= 0)) | (merit > 0) | precedes
+        ordered = break_loops(wanted, np.where(precedes, np.inf, merit))
+        trial.same_row[i] = ordered & (edges | edges.T) & study.usable[i, :, : study.variables]
+        trial.orders[i] = causal_order(ordered, np.argsort(trial.orders[i]))
+    return trial
 
 
 HEED_THE_WITNESSES = Move("heeding the witnesses", _applies, _propose, rounds=TUNING.hearings)

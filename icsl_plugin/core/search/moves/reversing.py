@@ -11,7 +11,6 @@ from collections.abc import Iterator
 import numpy as np
 
 from ...dags import causal_order, descendants
-from ...evidence.claims import Claims
 from ...model.graphs import Graphs
 from ...tuning import TUNING
 from ..gate import Move, Search, State
@@ -32,21 +31,18 @@ def _propose(search: Search) -> Iterator[State]:
     by_entry = (reversals.losses(shared) + reversals.by_skew()).sum(axis=1)
     losses = claims.total(by_entry).round(4) * shared
     wanted = losses.argsort(kind="stable")[: (losses <= -1).sum()]
-    if len(wanted) and (trial := turned(state, claims, wanted)):
+    if len(wanted) and (trial := _turned(state, wanted)):
         yield settled(search, trial)
 
 
-def turned(state: State, claims: Claims, chosen: np.ndarray, apart: bool = True) -> Graphs | None:
-    """With the chosen claims' edges turned, in that order; if `apart`, none beside another.
-
-    Both ends get all the other parents of either, so the result needs a sweep to prune it.
-    """
+def _turned(state: State, chosen: np.ndarray) -> Graphs | None:
+    """Both ends get all the other parents of either, so the result needs a sweep to prune it."""
     study, size = state.graphs.study, state.graphs.study.variables
     trial, touched = state.graphs.copy(), np.zeros(state.graphs.orders.shape, dtype=bool)
     for k in chosen:
-        cause, effect, holders, _ = claims[k]
+        cause, effect, holders, _ = state.reversals.claims[k]
         ends = [cause, effect]
-        for i in holders[~(touched[holders][:, ends].any(axis=1) & apart)]:
+        for i in holders[~touched[holders][:, ends].any(axis=1)]:
             edges = trial.edges[i].copy()
             edges[ends] = edges[ends].any(axis=0)
             edges[ends, cause], edges[cause, effect] = False, True

@@ -47,7 +47,9 @@ def _propose(search: Search) -> Iterator[State]:
     study, trial, labels = search.graphs.study, search.graphs.copy(), _first_groups(search.graphs)
     for _ in range(TUNING.most_rounds):
         before, blocks = trial.edges.copy(), trial.blocks(np.s_[:])[0]
-        cost = Cost.of(study, blocks, together=TUNING.most_members)
+        cost = Cost.of(
+            study, blocks, remembering=search.score.remembering, together=TUNING.most_members
+        )
         groups = [np.flatnonzero(labels == label) for label in np.unique(labels)]
         found = [_group_graph(trial, search.score, cost, members) for members in groups]
         orders = np.concatenate([each.orders for each in found])

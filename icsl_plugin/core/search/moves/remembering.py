@@ -1,0 +1,35 @@
+"""The move that searches again with the memory term, where each drive has a memory of its own."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from ...tuning import TUNING
+from ..acyclic import search_acyclic
+from ..gate import Move, Search, State
+from .refining import settled
+
+
+def _applies(search: Search) -> bool:
+    """Only if the witness's assumptions hold: on blurred or noisy rows the term would mislead."""
+    study = search.graphs.study
+    if search.score.conditions or study.columns.lags or study.resampled:
+        return False
+    hearing = search.state.hearing
+    memory, holders = hearing.of_witness("memory"), hearing.claims.holders
+    if not (memory.sound & (abs(memory.strength) > TUNING.clear)).any():
+        return False
+    return bool(
+        4 * holders @ (memory.sound & hearing.case.model_holds)
+        > 3 * holders @ (memory.strength == memory.strength)
+    )
+
+
+def _propose(search: Search) -> Iterator[State]:
+    search.relearn(replace(search.score, remembering=True))
+    yield settled(search, search.graphs.copy())
+    yield search_acyclic(search.graphs.study, search.depth + 1, remembering=True).state
+
+
+REMEMBER = Move("allowing for memory", _applies, _propose)
