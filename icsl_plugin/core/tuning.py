@@ -103,19 +103,19 @@ class Tuning:
     # regression on the rough simulations of the benchmark, and those from which an edge is decided.
     weights: Mapping[str, float] = field(
         default_factory=lambda: {
-            "environment": 0.3,
-            "collider": 0.5,
-            "shape": 0.75,
-            "skew": 0.9,
-            "memory": 1.1,
-            "variance": 0.3,
-            "curve": 0.3,
+            "environment": 0.1,
+            "collider": 0.45,
+            "shape": 0.7,
+            "skew": 0.7,
+            "memory": 1.35,
+            "variance": 1.15,
+            "curve": 0.35,
         }
     )
-    as_found: float = 0.25  # likewise, for the direction that the search found
+    as_found: float = 0.45  # likewise, for the search's own choice where the edge has neighbours
     strongest: float = 4.0  # a greater strength is right no more often
     speaking: float = 2.0  # the strength from which a witness is named
-    sure: float = 2.0
+    sure: float = 1.5
     # A collider counts for this share of the t² that the missing edge could have shown, since the
     # search has picked the ones that chance favours; and at most as the odds against cancelling.
     collider_share: float = 0.5

@@ -62,15 +62,16 @@ class Hearing:
 
     def leaning(self) -> np.ndarray:
         """(claims,) what the witnesses say for each direction, in units of the score."""
-        leaning = np.where(
-            self.case.model_holds & ~self.case.coarse, TUNING.speaking**2, 2 * TUNING.as_found
-        )
+        case = self.case
+        # Where the model holds, it takes a witness who speaks clearly to overrule the search.
+        trusted = case.model_holds & ~case.coarse
+        leaning = np.where(trusted, TUNING.speaking**2, 2 * self._odds_as_found)
         for name, testimony in self.first_testimonies.items():
             exact = testimony.strength * np.abs(testimony.strength)
             # The search has already weighed what the score's own terms say against a direction.
             exact = exact if name in _BEYOND_THE_SCORE else np.maximum(exact, 0)
             leaning += np.where(testimony.sound, exact, 2 * _log_odds(name, testimony))
-        return leaning * self.case.free
+        return leaning * case.free
 
     @cached_property
     def ruling(self) -> Ruling:
@@ -85,7 +86,7 @@ class Hearing:
         while True:
             strengths = np.nan_to_num([each.strength for each in testimonies.values()])
             objection = strengths.min(axis=0) <= -TUNING.clear
-            backed = (p_values <= bars) | _agree(testimonies)
+            backed = (p_values <= bars) | self._agree(testimonies)
             newly = backed & ~objection & ~doubted & ~decided
             if not newly.any():
                 break
@@ -119,6 +120,22 @@ class Hearing:
             "intervention": intervention.testify(self.case, firm),
         }
 
+    @cached_property
+    def _odds_as_found(self) -> np.ndarray:
+        """(claims,) for the direction that the search chose, if other edges gave it a reason."""
+        case, (who, effects, causes) = self.case, self.claims.at
+        found = case.other_parents.any(axis=1) * float(not case.absorbed)
+        if case.score.overruled is not None:
+            found[case.score.overruled[who, causes, effects]] *= -1
+        return TUNING.as_found * self.claims.mean(found)
+
+    def _agree(self, testimonies: Testimonies) -> np.ndarray:
+        """(claims,) whether witnesses that are only roughly right are enough together."""
+        odds = np.array([_log_odds(name, each) for name, each in testimonies.items()])
+        import os
+        two = (odds >= float(os.environ.get("TWO", .3))).sum(axis=0) >= 2
+        return (odds.sum(axis=0) + self._odds_as_found > float(os.environ.get("SURE", 1.5))) & (two | (odds.max(axis=0) > float(os.environ.get("ALONE", 1.85))))
+
     def _p_values(self, testimonies: Testimonies) -> np.ndarray:
         """Two-sided, from the summed losses of the witnesses that are sound."""
         claims = self.claims
@@ -132,19 +149,6 @@ class Hearing:
 def _log_odds(name: str, testimony: Testimony) -> np.ndarray:
     strength = np.nan_to_num(testimony.strength).clip(-TUNING.strongest, TUNING.strongest)
     return TUNING.weights.get(name, 0.0) * strength
-
-
-def _agree(testimonies: Testimonies) -> np.ndarray:
-    """(claims,) whether witnesses that are only roughly right are enough together."""
-    odds = np.array([_log_odds(name, each) for name, each in testimonies.items()])
-    import os
-
-    two = (
-        np.nan_to_num([t.strength for t in testimonies.values()]) >= float(os.environ.get("TWO", 1))
-    ).sum(axis=0) >= 2
-    return (odds.sum(axis=0) > float(os.environ.get("SURE", 2))) & (
-        two | (odds.max(axis=0) > float(os.environ.get("ALONE", 2.05)))
-    )
 
 
 def _bar(p_values: np.ndarray) -> float:

@@ -32,8 +32,7 @@ class Score:
     shared_shapes: np.ndarray | None = None  # (p, DENSITIES) of the environment
     conditions: Conditions | None = None  # None unless the blocks share their mechanisms
     remembering: bool = False  # whether each drive's own memory counts
-    # The individuals, effects and causes of the edges that the witnesses would have turned round.
-    overruled: tuple[np.ndarray, ...] | None = None
+    overruled: np.ndarray | None = None  # (m, p, p) the edges that the witnesses turn round
 
     @classmethod
     def first(cls, study: Study) -> Score:
@@ -87,9 +86,9 @@ class Score:
         total -= 2 * (np.log1p(-np.asarray(rates)) @ study.possible_edges).sum()
         if levels:
             total += levels.charge + levels.lacking.sum(axis=(1, 2))[levels.groups].sum()
-        if self.overruled:
+        if self.overruled is not None:
             # One unit a row is more than a direction gains from any model that is only roughly true.
-            total += study.rows[self.overruled[0]] @ graphs.same_row[self.overruled]
+            total += study.rows @ (graphs.same_row & self.overruled).sum(axis=(1, 2))
         if self.skew and self.skew.sign:
             # Each holder of an edge pays its share, or a split vote would escape the term.
             total += (graphs.same_row.mean(axis=0) * self.skew.prices).sum()

@@ -17,6 +17,9 @@ from ..pairs import Pairs, residual, shares_below, side_by_side
 from ..reversals import SHAPE
 from ..testimony import Testimony, by_misfit
 
+# The noise as it is has this part in the strength. Allowing for its spread is surer where that
+# follows the cause, but throws away most of the evidence in blurred series.
+_PLAIN_SHARE = 0.25
 _EXTREME = 2.5  # normal scores beyond this say no more of the spread
 # The logarithm of a residual's size is taken above this share of the mean size, or the rows that
 # fit by chance would rule it. For Gaussian noise, that flattens slopes by the second factor.
@@ -34,10 +37,8 @@ def testify(case: Case) -> Testimony:
     sums = claims.total(case.ask(_products, rough, shape, case.study.series))
     left = Dependence.of(sums, claims.total(case.study.used[claims.who])[:, None, None])
     plain, spread = (by_misfit(left.size[:, k], left.error[:, k].mean(axis=1)) for k in range(2))
-    import os
-
-    a = float(os.environ.get("DC", 0.25))
-    return testimony.unless_sound(np.where(rough, a * plain + (1 - a) * spread, np.nan))
+    strength = _PLAIN_SHARE * plain + (1 - _PLAIN_SHARE) * spread
+    return testimony.unless_sound(np.where(rough, strength, np.nan))
 
 
 def _products(pairs: Pairs, starts: np.ndarray) -> np.ndarray:

@@ -14,7 +14,7 @@ from ...model.stretches import sum_by_stretch
 from ...tuning import TUNING
 from ..case import Case
 from ..pairs import Pairs
-from ..testimony import Testimony
+from ..testimony import Testimony, by_misfit, weaker
 
 _WINDOW = 21  # rows that give the variance at the middle one; from 15 to 50 does about as well
 _STEADYING = 4  # rows of the overall variance that are counted among them
@@ -23,11 +23,17 @@ _STEADYING = 4  # rows of the overall variance that are counted among them
 def testify(case: Case) -> Testimony:
     claims, study = case.claims, case.study
     heard = case.free & study.in_time_order & (case.either_end(_bursts(case)) > TUNING.clear)
-    losses = np.zeros((len(claims.who), case.reversals.starts.shape[1]))
-    if heard.any():
-        losses = case.ask(_losses, heard, losses.shape[1:], case.normal_scores)
+    stretches = case.reversals.starts.shape[1]
+    if not heard.any():
+        return Testimony.of(claims, np.zeros((len(claims.who), stretches)), heard, heard)
+    found = case.ask(_costs_and_misfits, heard, (2, 2, stretches), case.normal_scores)
+    costs, misfits = found[:, :, 0] * study.worth[claims.who, None, None], found[:, :, 1]
     sound = case.model_holds & ~case.coarse & ~case.changing & ~case.curved
-    return Testimony.of(claims, losses * study.worth[claims.who, None], heard, sound)
+    testimony = Testimony.of(claims, costs[:, 1] - costs[:, 0], heard, sound)
+    by_chance = (stretches - 1) * claims.sizes
+    misfits = claims.total(misfits.sum(axis=2)) - by_chance[:, None]
+    checked = weaker(testimony.strength, by_misfit(misfits, np.sqrt(2 * by_chance)))
+    return testimony.unless_sound(checked)
 
 
 def _bursts(case: Case) -> np.ndarray:
@@ -47,16 +53,22 @@ def _bursts(case: Case) -> np.ndarray:
     return np.concatenate(study.over_batches(of_batch))
 
 
-def _losses(pairs: Pairs, starts: np.ndarray) -> np.ndarray:
-    costs = _cost(pairs, pairs.causes) + _cost(pairs, pairs.effects, pairs.causes[:, :, None])
-    return sum_by_stretch(costs[:, 1] - costs[:, 0], starts)
+def _costs_and_misfits(pairs: Pairs, starts: np.ndarray) -> np.ndarray:
+    """(k, 2, 2, stretches) The misfit is the squared t of each stretch's departure in slope."""
+    cause, of_cause = _weighted_residuals(pairs, pairs.causes)
+    noise, of_noise = _weighted_residuals(pairs, pairs.effects, pairs.causes[:, :, None])
+    costs = sum_by_stretch(pairs.cost(cause, of_cause) + pairs.cost(noise, of_noise), starts)
+    departures, information = (sum_by_stretch(cause * each / of_noise, starts) for each in (noise, cause))
+    return np.stack([costs, departures**2 / (information + 1e-9)], axis=2)
 
 
-def _cost(pairs: Pairs, response: np.ndarray, *regressors: np.ndarray) -> np.ndarray:
-    """By row, of one weighted regression for all rows."""
+def _weighted_residuals(
+    pairs: Pairs, response: np.ndarray, *regressors: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Of one weighted regression for all rows, and their variances."""
     variances = _nearby_variances(pairs, pairs.left(response, *regressors))
     left = pairs.left(response, *regressors, weights=1 / variances)
-    return pairs.cost(left, _nearby_variances(pairs, left))
+    return left, _nearby_variances(pairs, left)
 
 
 def _nearby_variances(pairs: Pairs, residuals: np.ndarray) -> np.ndarray:

@@ -29,7 +29,9 @@ def _propose(search: Search) -> Iterator[State]:
     turned = state.graphs.same_row & trial.same_row.swapaxes(1, 2)
     if not turned.any():
         return
-    search.relearn(replace(state.score, overruled=np.nonzero(turned)))
+    if state.score.overruled is not None:
+        turned |= state.score.overruled & ~trial.same_row
+    search.relearn(replace(state.score, overruled=turned))
     refit(trial, afresh=True)
     trial.levels = learn_levels(trial, search.score)
     sweep(trial, search.score, passes=0)
