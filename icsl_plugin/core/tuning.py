@@ -100,7 +100,7 @@ class Tuning:
     failing: float = 2.0  # the z statistic of that dependence, from which the model fails
     own_check: float = 0.25  # an edge's own part in that statistic; the rest is the study's
     # Where it fails: the log odds that a unit of each witness's strength is worth, by a logistic
-    # regression on the rough simulations of the benchmark, and those from which an edge is decided.
+    # regression on the benchmark's rough simulations.
     weights: Mapping[str, float] = field(
         default_factory=lambda: {
             "environment": 0.1,
@@ -115,7 +115,12 @@ class Tuning:
     as_found: float = 0.45  # likewise, for the search's own choice where the edge has neighbours
     strongest: float = 4.0  # a greater strength is right no more often
     speaking: float = 2.0  # the strength from which a witness is named
+    # The summed log odds that decide: the least at which every kind of rough simulation has under
+    # 15% of its decided edges reversed. Two witnesses must each give the second number, or one the
+    # third, which only those can reach that check their own fit.
     sure: float = 1.5
+    seconding: float = 0.3
+    alone: float = 1.85
     # A collider counts for this share of the t² that the missing edge could have shown, since the
     # search has picked the ones that chance favours; and at most as the odds against cancelling.
     collider_share: float = 0.5

@@ -2,7 +2,7 @@
 
 Where the model holds, the likelihood of the residuals' shapes says so best. Elsewhere the noise's
 dependence on the cause is measured directly, once the effect's mean has followed the cause along
-a curve. Ties and floors imitate it, so it is silent on coarse variables.
+a curve. Ties and floors imitate it, so on coarse variables it only breaks ties.
 """
 
 from __future__ import annotations
@@ -11,6 +11,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from ...model.bends import own_basis
+from ...tuning import TUNING
 from ..case import Case
 from ..dependence import Dependence, products, waves
 from ..pairs import Pairs, residual, shares_below, side_by_side
@@ -20,6 +21,7 @@ from ..testimony import Testimony, by_misfit
 # The noise as it is has this part in the strength. Allowing for its spread is surer where that
 # follows the cause, but throws away most of the evidence in blurred series.
 _PLAIN_SHARE = 0.25
+_COARSE_SHARE = 0.1
 _EXTREME = 2.5  # normal scores beyond this say no more of the spread
 # The logarithm of a residual's size is taken above this share of the mean size, or the rows that
 # fit by chance would rule it. For Gaussian noise, that flattens slopes by the second factor.
@@ -27,8 +29,8 @@ _LEAST_SIZE, _FLATTENING = 0.3, 1.6
 
 
 def testify(case: Case) -> Testimony:
-    claims, fine = case.claims, case.free & ~case.coarse
-    exact, rough = fine & case.model_holds, fine & ~case.model_holds
+    claims, exact = case.claims, case.free & case.model_holds & ~case.coarse
+    rough = case.free & ~exact
     losses = case.reversals.losses_by_term(exact)[:, SHAPE]
     testimony = Testimony.of(claims, losses, exact & claims.total(losses).any(axis=1), exact)
     if not rough.any():
@@ -38,6 +40,8 @@ def testify(case: Case) -> Testimony:
     left = Dependence.of(sums, claims.total(case.study.used[claims.who])[:, None, None])
     plain, spread = (by_misfit(left.size[:, k], left.error[:, k].mean(axis=1)) for k in range(2))
     strength = _PLAIN_SHARE * plain + (1 - _PLAIN_SHARE) * spread
+    on_a_coarse_scale = _COARSE_SHARE * strength.clip(-TUNING.strongest, TUNING.strongest)
+    strength = np.where(case.coarse, on_a_coarse_scale, strength)
     return testimony.unless_sound(np.where(rough, strength, np.nan))
 
 
