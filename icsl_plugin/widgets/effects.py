@@ -32,7 +32,7 @@ def effects_page(findings: Findings) -> Page:
     drawn, total = len(leading_effects(effects)), effects["mean"].count()
     is_listed = (effects.lag == 0) | (effects.p_value <= LEVEL) | effects["mean"].isna()
     is_listed &= effects.prevalence.notna()  # a column that never varies gives no number at all
-    listed = effects[is_listed].sort_values(["lag", "p_value"], kind="stable")
+    listed = effects[is_listed].sort_values("p_value", kind="stable")
     remarks = [
         _CAPTION,
         "A question mark stands for an undecided direction." * bool(listed.undecided.any()),

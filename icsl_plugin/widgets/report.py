@@ -26,7 +26,7 @@ from ..drawing.chart import Chart
 from ..drawing.chart_svg import chart_svg
 from ..drawing.edge_charts import titled_curve_chart
 from ..drawing.markup import render, scrolling, stylesheet, tag
-from ..drawing.matrix import is_large, read_networks
+from ..drawing.matrix import read_networks
 from ..drawing.sources import unit_free_strengths
 from ..drawing.strengths import Draws, Strengths
 from ..drawing.time_chart import time_chart
@@ -48,6 +48,7 @@ if TYPE_CHECKING:
 _GALLERY_SIZE = 24
 _GALLERY_PICTURES = 48
 _GALLERY_EDGES = 3000
+_SMALL_GRAPH = 15  # variables, or columns of a heat map
 _ARTEFACTS_LISTED = 10
 _CHANGES_DRAWN = 6
 _TABLE_ROWS = 500
@@ -163,9 +164,11 @@ def _overview(fit: Fit, threshold: float, lag: int, networks: pd.Series | None) 
 def _population(findings: Findings) -> Element:
     """A heat map for the same row, and one for each lag at which anyone has an edge."""
     lags = [own.lag for own in findings.strengths if own.values.any()] or [0]
-    return tag(
-        "div", (population_page(findings, lag).html for lag in lags), cls="icsl-side-by-side"
+    fit_side_by_side = all(
+        np.count_nonzero(own.frequency) <= _SMALL_GRAPH for own in findings.strengths
     )
+    maps = (population_page(findings, lag).html for lag in lags)
+    return tag("div", maps, cls="icsl-side-by-side" if fit_side_by_side else None)
 
 
 def _chart_gallery(charts: Iterable[Chart]) -> Element:
@@ -254,7 +257,8 @@ def _individuals(findings: Findings, networks: pd.Series | None) -> Element:
         tag("figure", tag("figcaption", str(label)), tag("div", own, cls="icsl-side-by-side"))
         for label, own in zip(fit.population.individuals, panels, strict=False)
     ]
-    across = 1 if is_large(fit.names) else max(1, 4 - drawn[:shown].sum(axis=1).max())
+    # Each further lag, and a graph too big for a third of a page, takes the room of one tile.
+    across = max(1, 4 - drawn[:shown].sum(axis=1).max() - (len(fit.names) > _SMALL_GRAPH))
     gallery = tag("div", tiles, cls=f"icsl-gallery icsl-people icsl-{across}-across")
     if shown == size:
         return tag("div", legend, gallery)
