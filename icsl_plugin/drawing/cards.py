@@ -20,7 +20,7 @@ from .sources import Drawable, unit_free_strengths
 
 _EDGES_SHOWN = 20
 _ROWS_SHOWN = 200
-_UNBROKEN_CELL = 12  # characters
+_UNBROKEN_CELL = 9  # characters
 # The last two keep MathJax from typesetting a name with dollar signs.
 ROOT_CLASSES = "icsl tex2jax_ignore mathjax_ignore"
 

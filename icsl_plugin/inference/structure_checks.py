@@ -18,7 +18,11 @@ from .wording import time_advice
 
 def check_structure(fit: Fit) -> list[Check]:
     checks = [_check_loops(fit), _check_hidden_causes(fit)]
-    return checks if fit.population.is_single else [*checks, _check_stimulus_groups(fit)]
+    return (
+        checks
+        if fit.population.is_single
+        else [*checks, _check_shared_causes(fit), _check_stimulus_groups(fit)]
+    )
 
 
 def _check_loops(fit: Fit) -> Check:
@@ -52,6 +56,25 @@ def _check_hidden_causes(fit: Fit) -> Check:
         return Finding(name, False, f"{said[0]} None is marked in most individuals."), table
     advice = Prose("If the cause was recorded, add it as a column or pass it as ", CONFOUNDS, ".")
     return Finding(name, True, " ".join(said), advice), table
+
+
+def _check_shared_causes(fit: Fit) -> Check:
+    name, table = "shared_causes", _doubted_pairs(fit, "shared cause")
+    if table.empty:
+        return Finding(name, False, "No link rests only on what the individuals share."), table
+    message = (
+        f"These links show only in what the individuals share: {_name(fit, table)}. One variable "
+        "may act on the other, or something that everyone shares may act on both."
+    )
+    if not _in_most(fit, table):
+        return Finding(name, False, f"{message} None is marked in most individuals."), table
+    advice = Prose(
+        "Report them without a direction. If a common cause was recorded, add it as a column or "
+        "pass it as ",
+        CONFOUNDS,
+        ".",
+    )
+    return Finding(name, True, message, advice), table
 
 
 def _check_stimulus_groups(fit: Fit) -> Check:

@@ -27,6 +27,7 @@ _IF_ANY = {
     "consensus_lagged.csv": ("cause", "effect", "lag", "frequency"),
     "strengths.csv": ("individual", "cause", "effect", "strength"),
     "population_effects.csv": ("cause", "effect", "mean", "prevalence"),
+    "evidence.csv": ("cause", "effect", "witness", "verdict"),
     "artefacts.csv": ("individual", "row", "variable", "reason"),
     "shifts.csv": ("individual", "variable", "change", "usual"),
     "changes.csv": ("cause", "effect", "before", "after"),
@@ -111,6 +112,7 @@ def _further_tables(
     strengths.insert(0, "individual", wide.index.repeat(edges))
     tables = {
         "strengths.csv": strengths.assign(strength=wide.to_numpy().ravel()),
+        "evidence.csv": fit.evidence(),
         "artefacts.csv": fit.artefacts(),
         "changes.csv": fit.changes(),
         "shifts.csv": fit.shifts(reference, warn=False),

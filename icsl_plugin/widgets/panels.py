@@ -26,6 +26,7 @@ from .pages import Page
 from .recipe import named_ends
 from .scores import score_panel
 from .state import MATRIX, NEIGHBOURHOOD, TRUTH, ExplorerState
+from .why import why_panel
 
 METHOD_NAMES = {"search": "Search", "j": "ICSL-J", "ml": "ICSL-ML", "shica": "J or ML, by test"}
 _EDGES_LISTED = 150
@@ -100,6 +101,7 @@ def edge_page(state: ExplorerState) -> Page:
         tag("h3", edge_name(*named_ends(edge))),
         note(f"{'; '.join(_edge_facts(state, table))}."),
         None if score is None else score_panel(state.findings, score, edge, state.position),
+        _why(state),
         _over_time(state),
         [of_rows, of_strength] if has_curve else [of_strength, of_rows],
         cls="icsl-details",
@@ -146,6 +148,17 @@ def _facts(state: ExplorerState, comparison: Comparison | None) -> list[str]:
     if state.against == TRUTH and state.lag:
         facts.append("the truth has no lagged edges to compare")
     return facts
+
+
+def _why(state: ExplorerState) -> list[Element | None]:
+    (cause, effect), fit = state.selected, state.findings.fit
+    shown = slice(None) if state.position is None else state.position
+    if not state.strengths.values[shown, effect, cause].any():
+        return []
+    heading = tag("h4", "Why this way?")
+    if state.lag:
+        return [heading, tag("p", "The cause is measured before its effect, so time decides.")]
+    return [heading, *why_panel(fit, state.graph(), (cause, effect), state.position)]
 
 
 def _over_time(state: ExplorerState) -> list[Element]:

@@ -41,6 +41,7 @@ from .flags import with_flags
 from .headline import what_was_found
 from .pages import environment_page, population_page, shifts_page
 from .recipe import Recipe
+from .why import why_section
 
 if TYPE_CHECKING:
     from ..estimator import ICSL
@@ -98,6 +99,8 @@ def render_report(
     for lag in lags:
         title = ("Consensus" if several else "Graph") + f" at lag {lag}" * bool(lag)
         sections[title] = _overview(fit, threshold, lag, networks)
+    if (why := why_section(fit, threshold)) is not None:
+        sections["Why this way?"] = why
     if curves := _curves(fit, threshold):
         sections["Curves and categories"] = tag("div", curves)
     if several:

@@ -17,6 +17,7 @@ NAMES = ["=SUM(A1)", "b", "c", "脳"]
 RESULTS = [
     "consensus.csv",
     "edges.csv",
+    "evidence.csv",
     "model.icsl",
     "population_effects.csv",
     "report.html",

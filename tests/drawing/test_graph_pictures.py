@@ -69,16 +69,16 @@ def test_a_comparison_is_drawn_and_scored(make_graph):
 
 
 def test_every_doubt_and_level_has_a_look_of_its_own(make_graph):
-    edges = {(0, k): 0.5 for k in range(1, 8)}
-    doubts, levels = np.zeros((8, 8), int), np.full((8, 8), LEVELS.index("population"))
-    doubts[1:5, 0], levels[5:7, 0] = range(1, len(DOUBTS)), [0, 1]
-    graph = make_graph("abcdefgh", edges, list(edges)[:4], _doubts=doubts, _levels=levels)
+    edges = {(0, k): 0.5 for k in range(1, 10)}
+    doubts, levels = np.zeros((10, 10), int), np.full((10, 10), LEVELS.index("population"))
+    doubts[1:7, 0], levels[7:9, 0] = range(1, len(DOUBTS)), [0, 1]
+    graph = make_graph("abcdefghij", edges, list(edges)[:6], _doubts=doubts, _levels=levels)
     scene = compose(graph, layout_for(graph))
     arrows = {arrow.effect: arrow for arrow in scene.arrows}
-    assert len({arrow.pen for arrow in scene.arrows}) == 7 and len(scene.legend) == 2 + 4 + 2
+    assert len({arrow.pen for arrow in scene.arrows}) == 9 and len(scene.legend) == 2 + 6 + 2
     hidden = arrows[DOUBTS.index("hidden cause")]
     assert [filled for _, filled in hidden.shapes] == [True, True]
-    assert "hidden common cause" in hidden.description and "subgroup" in arrows[6].description
+    assert "hidden common cause" in hidden.description and "subgroup" in arrows[8].description
     ax = graph.plot(Figure().add_subplot())
     assert [text.get_text() for text in ax.get_legend().get_texts()] == list(scene.legend)
 

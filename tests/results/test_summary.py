@@ -53,7 +53,10 @@ def test_cleaning_is_reported():
     assert model.diagnose().tables["artefacts"]["row"].tolist() == [10, 20]
 
 
-@pytest.mark.parametrize(("doubt", "check"), [("loop", "loops"), ("hidden cause", "hidden_causes")])
+@pytest.mark.parametrize(
+    ("doubt", "check"),
+    [("loop", "loops"), ("hidden cause", "hidden_causes"), ("shared cause", "shared_causes")],
+)
 def test_doubts_are_counted_and_their_pairs_named(fit, doubt, check):
     effect, cause = np.argwhere(fit.estimate.adjacency.all(axis=0))[0]
     doubts = np.zeros_like(fit.doubts)

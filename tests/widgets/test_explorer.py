@@ -19,6 +19,7 @@ from icsl_plugin.core.types import SHIFTS
 from icsl_plugin.datasets import load_sachs
 from icsl_plugin.drawing.edge_charts import score_chart
 from icsl_plugin.drawing.population_charts import shifts_chart
+from icsl_plugin.drawing.witness_chart import witness_chart
 from icsl_plugin.errors import ICSLError, ICSLWarning
 from icsl_plugin.widgets.recipe import Recipe
 from icsl_plugin.widgets.report import render_report
@@ -459,6 +460,31 @@ def test_shifts_are_shown_against_a_reference_or_their_absence_explained(model):
         ]
         assert found.p_value[0] < 1e-3 and ">&lt;0.001<" in page_of(explorer, "shifts")
     assert "interventions={}" in page_of(explore(model), "shifts")
+
+
+def test_a_click_on_an_edge_says_why_it_points_that_way(model):
+    explorer, evidence = explore(model), model.evidence("s0")
+    explorer.controls.individual.value = "s0"
+    cause, effect = model["s0"].edges().query("~undecided").iloc[0][["cause", "effect"]]
+    explorer.select(cause, effect)
+    page = page_of(explorer, "graph")
+    assert "Why this way?" in page and "is decided" in page and "would settle" not in page
+    heard = evidence.query("cause == @cause and effect == @effect")
+    assert all(f": {row.evidence:+.1f}</title>" in page for row in heard.itertuples())
+    bars = witness_chart(heard.assign(meaning="")).marks[:-1]
+    assert [np.sign(bar.paths[0][1, 0]) for bar in bars] == np.sign(heard.evidence).tolist() != []
+    explorer.select("a", "a")
+    assert "Why this way?" not in page_of(explorer, "graph")
+    assert render_report(model).count("icsl-witnesses") == len(model.consensus().edges())
+
+
+def test_an_undecided_edge_says_what_would_settle_it():
+    cause, noise = np.random.default_rng(0).normal(size=(2, 200))
+    explorer = explore(pd.DataFrame({"a": cause, "b": cause + noise}))
+    edge = explorer.model.edges().iloc[0]
+    explorer.select(edge.cause, edge.effect)
+    for page in (page_of(explorer, "graph"), render_report(explorer.model)):
+        assert "What would settle it" in page and f"intervention on {edge.cause}" in page
 
 
 def test_mean_effects_are_drawn_listed_and_saved(model):
