@@ -21,6 +21,8 @@ from .core.types import Options
 from .data.categories import Declared
 from .data.intake import as_population, recheck
 from .data.knowledge import as_constraints
+from .data.label.confounds import confound_names, is_pattern
+from .data.label.foreign import as_pandas
 from .data.names import as_list
 from .data.periods import EXPECTED_SEASONS, are_periods, calendar_periods, seasons_in_rows
 from .data.population import Population
@@ -139,33 +141,26 @@ class KeyColumns(NamedTuple):
         cls, individual: Any, time: Any, runs: Any, confounds: Any, categorical: Any
     ) -> KeyColumns:
         """Copy the names out of `fit`'s arguments."""
-        if isinstance(confounds, str):
-            confounds = [confounds]
-        by_name = isinstance(confounds, list | tuple | pd.Index) and all(
-            pd.api.types.is_scalar(name) for name in confounds
-        )
         time = list(time) if isinstance(time, list) else time
-        return cls(
-            individual,
-            time,
-            runs,
-            list(confounds) if by_name else None,
-            as_list(categorical) or None,
-        )
+        names = confound_names(confounds) or None
+        return cls(individual, time, runs, names, as_list(categorical) or None)
 
     def found_in(self, X: Any) -> dict[str, Any]:
         """Those that `X` has, as keywords for `read`."""
-        first = X
+        whole = first = as_pandas(X, self.individual, self.time)
         while isinstance(first, Mapping | list | tuple) and len(first):
-            first = next(iter(first.values() if isinstance(first, Mapping) else first))
+            first = as_pandas(next(iter(first.values() if isinstance(first, Mapping) else first)))
         if not isinstance(first, pd.DataFrame):
             return {}
         present = {*first.columns, *first.index.names} - {None}
         return {
             role: key
             for role, key in self._asdict().items()
-            if present.issuperset(key if isinstance(key, list) else [key])
-            and (role != "individual" or first is X)
+            if all(
+                own in present or is_pattern(own)
+                for own in (key if isinstance(key, list) else [key])
+            )
+            and (role != "individual" or first is whole)
             and role != "categorical"
         }
 

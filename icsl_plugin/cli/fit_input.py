@@ -9,8 +9,12 @@ from typing import Any
 
 import pandas as pd
 
-from ..data.files import read_population
-from ..data.names import listing, quoted
+from ..data.files import read_files, read_population
+from ..data.frames import by_owner
+from ..data.label.confounds import columns_called, confounds_for, require_patterns_to_fit
+from ..data.label.forms import split_individuals
+from ..data.names import as_list, listing, quoted
+from ..data.read.reading import Reading
 from ..errors import DataError
 from ..widgets.flags import flag
 
@@ -18,16 +22,13 @@ _FILES_NAMED = 10
 
 
 def read_input(args: argparse.Namespace) -> dict[str, Any]:
-    layout = {
-        "individual": args.individual,
-        "time": args.time,
-        "runs": args.runs,
-        "encoding": args.encoding,
-        "decimal": args.decimal,
-    }
     data = read_population(
         args.paths,
-        **layout,
+        args.individual,
+        args.time,
+        runs=args.runs,
+        encoding=args.encoding,
+        decimal=args.decimal,
         exclude=args.exclude or (),
         transpose=args.transpose is not None and (tuple(args.transpose) or True),
         columns=args.columns,
@@ -36,8 +37,7 @@ def read_input(args: argparse.Namespace) -> dict[str, Any]:
     )
     confounds = args.confounds
     if args.confound_files:
-        tables = read_population(args.confound_files, **layout)
-        confounds = {label: _chosen(own, args.confounds, label) for label, own in tables.items()}
+        confounds = _read_confounds(args, data)
     elif files := [name for name in confounds or () if _is_file_and_no_column(name, data)]:
         raise DataError(f"--confounds takes columns. For {quoted(files[0])}, use --confound-files.")
     return {
@@ -73,20 +73,30 @@ def _files(paths: list[str]) -> str:
     return listing(paths, _FILES_NAMED, str)
 
 
-def _chosen(
-    own: pd.DataFrame | list[pd.DataFrame], names: list[str] | None, label: Hashable
-) -> Any:
-    if isinstance(own, list):
-        return [_chosen(run, names, label) for run in own]
-    if names is None:
-        return own
-    own = own.rename(columns=str)
-    if lacking := [name for name in names if name not in own]:
+def _read_confounds(args: argparse.Namespace, data: dict[Hashable, Any]) -> dict[Hashable, Any]:
+    """Each recording's table, with the chosen columns. Those of other recordings are not used."""
+    runs = args.runs if isinstance(args.runs, str) else False  # files are matched one by one
+    reading = Reading(
+        args.individual, as_list(args.time), runs, encoding=args.encoding, decimal=args.decimal
+    )
+    given = read_files(args.confound_files, reading, as_confounds=True)
+    tables = confounds_for(split_individuals(data, None), split_individuals(given, None))
+    if args.confounds is not None:
+        tables = {label: own.rename(columns=str) for label, own in tables.items()}
+        require_patterns_to_fit(tables, args.confounds)
+        tables = {label: _chosen(own, args.confounds, label) for label, own in tables.items()}
+    return by_owner(tables)
+
+
+def _chosen(table: pd.DataFrame, names: list[str], label: Hashable) -> pd.DataFrame:
+    columns = columns_called(table, names)
+    if lacking := [name for name in columns if name not in table]:
         raise DataError(
             f"The confounds of {quoted(label)} have no column {listing(lacking)}. Choose from "
-            f"{listing(own.columns, 30)}."
+            f"{listing(table.columns, 30)}. A pattern such as 'motion_outlier*' takes those "
+            "that each one has."
         )
-    return own[list(dict.fromkeys(names))]
+    return table[columns]
 
 
 def _is_file_and_no_column(name: str, data: dict[Hashable, Any]) -> bool:

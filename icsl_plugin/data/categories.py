@@ -10,8 +10,7 @@ import numpy as np
 import pandas as pd
 
 from ..errors import DataError
-from .label.columns import is_real
-from .label.forms import Frames
+from .frames import Frames, is_real
 from .names import as_list, find_variable, listing, name_key, natural_key, quoted, tidy_name
 from .notes import Report
 from .population import Population

@@ -10,6 +10,7 @@ MAX_INDIVIDUALS = 10_000
 MAX_CELLS = 250_000_000
 MAX_MATRIX_ENTRIES = 200_000_000
 MAX_FILE_BYTES = 1_000_000_000
+MOST_ROWS_PER_GIVEN = 12  # blank rows cost time too; beyond this the longest gaps become breaks
 # Strengths are ratios of two spreads, and their variances are the squares of those.
 LARGEST_VALUE = 1e50
 SMALLEST_SPREAD = 1e-50

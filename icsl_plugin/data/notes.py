@@ -28,8 +28,9 @@ class Report:
     problems: list[str] = field(default_factory=list)
 
     def caution(self, message: str) -> None:
-        self.notes.append(message)
-        caution(message)
+        if message not in self.notes:
+            self.notes.append(message)
+            caution(message)
 
     def refuse(self) -> None:
         """Raise all the problems at once, if there are any."""

@@ -12,7 +12,7 @@ import pandas as pd
 from ..core.holes.placeholders import with_placeholders
 from ..core.methods import METHODS
 from ..core.types import Recording
-from .order.stamps import is_row_numbering
+from .frames import is_row_numbering
 
 ONE_TABLE = "the table"  # the label of a table that comes by itself
 

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from .order.clock import Clock, find_clock
-from .order.stamps import as_labels, is_row_numbering
+from .clock import Clock, find_clock
+from .frames import is_row_numbering, joined_labels
 from .pair.grid import Grid
 from .population import Population
 
@@ -66,7 +66,7 @@ def row_stamps(population: Population) -> list[pd.Index] | None:
         return None
     if not isinstance(stamps, pd.DatetimeIndex):  # seconds into a run say little without the run
         return times
-    return [stamps[as_labels(source.moments).get_indexer(own)] for own in times]
+    return [stamps[joined_labels(source.moments).get_indexer(own)] for own in times]
 
 
 def given_rows(population: Population) -> list[np.ndarray]:

@@ -76,6 +76,41 @@ def test_runs_with_tables_of_confounds(frames, capsys):
     assert len(fitted("data --no-runs --exclude sub-02").individuals_) == 4
 
 
+def test_confounds_from_fmripreps_own_folder(frames, tmp_path, capsys):
+    rng, runs, motions = np.random.default_rng(0), {}, {}
+    for number, (name, frame) in enumerate(frames.items()):
+        (folder := tmp_path / "fmriprep" / name / "func").mkdir(parents=True)
+        (folder / f"{name}_task-rest_from-orig_to-T1w_mode-image_xfm.txt").write_text("1 0\n0 1")
+        for task, way in [("nback", "AP"), ("rest", "AP"), ("rest", "PA")]:
+            stem = f"{name}_task-{task}_dir-{way}"
+            motion = pd.DataFrame(rng.random((60, 2)), columns=["trans_z", "csf"])
+            motion = motion.assign(
+                **{f"motion_outlier0{k}": motion.index == 9 + k for k in range(number)}
+            )
+            (1 * motion).to_csv(
+                folder / f"{stem}_desc-confounds_timeseries.tsv", sep="\t", index=False
+            )
+            if task == "rest":
+                run = (frame[:60] if way == "AP" else frame[60:]).reset_index(drop=True)
+                run.to_csv(f"data/{stem}_space-MNI_timeseries.tsv", sep="\t", index_label="scan")
+                runs.setdefault(name, []).append(run)
+                motions.setdefault(name, []).append(motion.drop(columns="csf"))
+    (tmp_path / "fmriprep/desc-aseg_dseg.tsv").write_text("index\tname\n0\tUnknown\n")
+    command = "data --runs --time scan --confound-files fmriprep/ --confounds"
+    for names, kept in (
+        ("trans_z motion_outlier*", slice(None)),
+        ("motion_outlier*", slice(1, None)),
+    ):
+        model = fitted(f"{command} {names}")
+        chosen = {name: [run.iloc[:, kept] for run in own] for name, own in motions.items()}
+        expected = ICSL().fit(runs, confounds=chosen)
+        np.testing.assert_allclose(model.adjacency_matrices_, expected.adjacency_matrices_)
+        for found, own in zip(model._fitted.population.confounds, chosen.values(), strict=True):
+            np.testing.assert_allclose(found, np.vstack(own).astype(float))
+    assert main(f"fit {command} rot* --out other".split()) == 1
+    assert "fits the confound 'rot*'" in capsys.readouterr().err
+
+
 def test_runs_and_confounds_as_columns(frames):
     rng = np.random.default_rng(0)
     for name, frame in frames.items():

@@ -321,7 +321,9 @@ def test_transposed_files_are_refused(frames, tmp_path, refusal):
     assert "transposed" in refusal(read_population(tmp_path))
 
 
-@pytest.mark.parametrize("suffix", [".csv", ".xlsx", ".parquet", ".npy", ".mat", ".csv.gz", ".sav"])
+@pytest.mark.parametrize(
+    "suffix", [".csv", ".xlsx", ".parquet", ".npy", ".mat", ".csv.gz", ".sav", ".dta", ".xls"]
+)
 @pytest.mark.parametrize("content", [b"", b"just words\n", b"PK\x03\x04\xff\x00"])
 def test_a_damaged_file_is_named(suffix, content, frames, tmp_path):
     good = list(write(tmp_path, frames).iterdir())
@@ -530,3 +532,13 @@ def test_a_saved_model_keeps_its_time_column_and_the_skipped_files(frames, tmp_p
         ICSL().fit(read_population(tmp_path, time="scan")).save(tmp_path / "model.icsl")
     model = load(tmp_path / "model.icsl")
     assert model._fitted.population.time_columns == ("scan",) and "'notes.txt'" in model.summary()
+
+
+@pytest.mark.parametrize("columns", [["group"], ["group", "age"], ["age", "score", "weight"]])
+@pytest.mark.parametrize("names", [["sub-01", "sub-02", "sub-03"], [1, 2, 3]])
+def test_a_table_of_scores_is_no_recording(columns, names, frames, tmp_path, assert_intact):
+    write(tmp_path, {f"sub-0{k}": t.assign(t=t.index) for k, t in enumerate(frames.values(), 1)})
+    scores = {"group": ["a", "b", "a"], "age": [30, 41, 52], "score": 0.5, "weight": 70}
+    write(tmp_path, {"people": pd.DataFrame({"name": names} | scores)[["name", *columns]]})
+    with pytest.warns(ICSLWarning, match="about the individuals: 'people.csv'"):
+        assert_intact(read_population(tmp_path, time="t"))

@@ -5,23 +5,17 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Hashable
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from ...errors import DataError
 from .. import limits
+from ..frames import RESTACK, Frames, by_owner, holds_dates, is_date_text, is_real
 from ..names import is_numbered, listing, name_key, quoted, tidy_name
 from ..notes import Report
-from ..order.stamps import holds_dates, is_date_text
-from .forms import Frames, by_owner
 
 _TURN = "Put the variables in the columns, with table.T or, for files, transpose=True."
-_RESTACK = (
-    "For a stack of (time, regions, subjects), pass X.transpose(2, 0, 1) or, for files, "
-    "transpose=(2, 0, 1)."
-)
 
 
 def match_columns(
@@ -136,28 +130,12 @@ def _refuse_all_transposed(
         raise DataError(
             f"The tables look transposed: individual {quoted(longest)} has {rows} rows and "
             f"{width} columns. {_TURN} If the columns are the variables, give them names."
-            + (f" {_RESTACK}" if len(frames) > width else "")
+            + (f" {RESTACK}" if len(frames) > width else "")
         )
     report.caution(
         f"There are more variables ({width} columns) than moments ({rows} rows). If the tables "
         f"are transposed, as regions × scans, they need turning. {_TURN}"
     )
-
-
-def mention_axes(stack: np.ndarray, report: Report) -> None:
-    """Warn of a 3-D array whose first axis looks like time: the longest, or a smooth one."""
-    individuals, rows, width = stack.shape
-    smooth = False
-    if individuals >= 30 and stack.size and stack.dtype.kind in "iuf":
-        with np.errstate(all="ignore"):
-            sample = stack[:, :200, :20] - stack[:, :200, :20].mean(axis=1, keepdims=True)
-            near, far = (np.abs(sample[k:] - sample[:-k]).mean() for k in (1, individuals // 3))
-            smooth = near < 0.75 * far  # as with a correlation of 0.45 between neighbours
-    if smooth or individuals > max(rows, width):
-        report.caution(
-            f"The axes of the array were taken as {individuals} individuals × {rows} rows × "
-            f"{width} variables, but the first looks like time. {_RESTACK}"
-        )
 
 
 def as_numbers(
@@ -221,10 +199,3 @@ def _holds_only_labels(column: pd.Series) -> bool:
     return len(labels) * limits.MIN_ROWS <= max(len(column), limits.MIN_ROWS) and not any(
         map(is_real, labels)
     )
-
-
-def is_real(cell: Any) -> bool:
-    try:  # numpy would discard the imaginary part
-        return not isinstance(cell, np.complexfloating) and isinstance(float(cell), float)
-    except (TypeError, ValueError, OverflowError):
-        return False

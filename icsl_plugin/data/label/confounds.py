@@ -2,30 +2,43 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Collection, Hashable, Mapping, Sequence
+from fnmatch import fnmatchcase
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from ...errors import DataError
-from ..names import as_list, is_numbered, listing, name_key, quoted
+from .. import bids
+from ..frames import (
+    Frames,
+    by_owner,
+    has_column,
+    is_default_index,
+    is_row_numbering,
+    take_column,
+    with_index,
+)
+from ..names import as_list, is_numbered, listing, name_key, positions_of, quoted
 from ..notes import Report
-from ..order.stamps import is_default_index, is_row_numbering
-from ..order.time_columns import with_index
 from .columns import as_numbers
-from .forms import Frames, Table, by_owner, has_column, is_table, split_individuals, take_column
-
-_BIDS_ENTITY = re.compile(r"(?<![a-z])(?:sub|ses|run)-[a-zA-Z0-9]+")
+from .foreign import as_pandas
+from .forms import Table, is_table, split_individuals
+from .runs import by_recording
 
 
 def confound_names(confounds: Any) -> list[Hashable] | None:
-    """None if the confounds are tables."""
+    """None if the confounds are values. Those repeat, or are numbers in a Series."""
+    confounds = as_pandas(confounds)
     if isinstance(confounds, Mapping) or getattr(confounds, "ndim", 1) > 1:
         return None
     names = as_list(confounds)
-    return names if all(isinstance(name, str | int) for name in names) else None
+    if not all(isinstance(name, str | int) for name in names):
+        return None
+    repeat = len(names) > len(set(names)) * (1 if hasattr(confounds, "ndim") else 2)
+    numbers = isinstance(confounds, pd.Series) and confounds.dtype.kind != "O"
+    return None if repeat or numbers else names
 
 
 def match_confounds(
@@ -36,56 +49,63 @@ def match_confounds(
     keys: Sequence[Hashable],
 ) -> Frames:
     """The table of confounds for each piece of `X`, row for row. `keys` name runs and times."""
-    if is_table(confounds) and individual is not None and is_table(X):
-        if not has_column(confounds, individual):  # rows beside those of a long table
+    confounds = _with_series_as_tables(confounds)
+    if is_table(confounds) and not (individual is not None and has_column(confounds, individual)):
+        if individual is not None and is_table(X):  # rows beside those of a long table
             whole = pd.DataFrame(X)
             owners = take_column(whole, individual, "the table", "individual")[0]
             confounds = _row_for_row(confounds, whole, "the long table")
             confounds = confounds.set_axis(whole.index).assign(**{str(individual): owners})
-    elif is_table(confounds) and (individual is None or not has_column(confounds, individual)):
-        confounds = {label: [confounds] * len(own) for label, own in by_owner(pieces).items()}
-    given = by_owner(split_individuals(confounds, individual if is_table(confounds) else None))
-    wanted = by_owner({label: label for label in pieces})
-    labelled = isinstance(confounds, Mapping) or is_table(confounds)
-    if not labelled and len(given) != len(wanted):
-        raise DataError(
-            f"There are {len(given)} tables of confounds for {len(wanted)} individuals. "
-            "Give one each, in the same order."
-        )
-    names = _same_individuals(list(wanted), list(given)) if labelled else list(given)
-    matched = {}
-    for (owner, labels), name in zip(wanted.items(), names, strict=True):
-        if len(given[name]) != len(labels):
-            raise DataError(
-                f"Individual {quoted(owner)} has {len(labels)} runs, but its confounds have "
-                f"{len(given[name])}. Give one table of confounds for each run."
-            )
-        for label, table in zip(labels, given[name], strict=True):
-            own, rows = pieces[label], f"individual {quoted(label)}"
-            if keys and all(has_column(table, key) for key in keys):
-                table, own = (with_index(pd.DataFrame(t), keys, label) for t in (table, own))
-            for key in keys:
-                if has_column(table, key) and key in list(table):
-                    table = take_column(pd.DataFrame(table), key, label, "time")[1]
-            matched[label] = _row_for_row(table, own, rows)
+        else:
+            confounds = {label: [confounds] * len(own) for label, own in by_owner(pieces).items()}
+    given = split_individuals(confounds, individual if is_table(confounds) else None)
+    labelled, matched = isinstance(confounds, Mapping) or is_table(confounds), {}
+    for label, table in confounds_for(pieces, given, labelled).items():
+        own = pieces[label]
+        if keys and all(has_column(table, key) for key in keys):
+            table, own = (with_index(pd.DataFrame(each), keys, label) for each in (table, own))
+        elif isinstance(table, pd.DataFrame):
+            table = table.drop(columns=[key for key in keys if key in list(table)])
+        matched[label] = _row_for_row(table, own, f"individual {quoted(label)}")
     return matched
 
 
-def _same_individuals(wanted: list[Hashable], given: list[Hashable]) -> list[Hashable]:
-    """By label or, as for 'sub-01_bold' and 'sub-01_desc-confounds', by the BIDS subject."""
-    entities = {label: _BIDS_ENTITY.findall(str(label)) for label in [*wanted, *given]}
-    found = {
-        label: [label]
-        if label in given
-        else [other for other in given if entities[label] and entities[other] == entities[label]]
-        for label in wanted
-    }
-    if lacking := [label for label, names in found.items() if len(names) != 1]:
+def _with_series_as_tables(given: Any, depth: int = 0) -> Any:
+    """A single confound may come as a Series or a vector, wherever a table may."""
+    if isinstance(given := as_pandas(given), Mapping):
+        return {label: _with_series_as_tables(own, 1) for label, own in given.items()}
+    if isinstance(given, list | tuple) and given:
+        if all(map(np.isscalar, given)):
+            given = np.array(given)
+        elif not depth or hasattr(given[0], "shape"):  # else the rows of a table
+            return [_with_series_as_tables(own, 1) for own in given]
+    if isinstance(given, np.ndarray) and given.ndim == 1 and given.dtype.kind in "biufU":
+        return given[:, None]
+    return given.to_frame() if isinstance(given, pd.Series) else given
+
+
+def confounds_for(
+    pieces: Mapping[Hashable, Any], given: Mapping[Hashable, Any], labelled: bool = True
+) -> dict[Hashable, Any]:
+    """Each piece's table. Runs are matched by their files' names, or else by position."""
+    wanted, offered = by_recording(pieces), by_recording(given)
+    if not (labelled and wanted and offered):
+        wanted, offered = (by_owner({label: label for label in own}) for own in (pieces, given))
+    if not labelled and len(offered) != len(wanted):
         raise DataError(
-            f"There are no confounds for {listing(lacking)}: they are given for "
-            f"{listing(given)}. Label them like the data."
+            f"There are {len(offered)} tables of confounds for {len(wanted)} individuals. "
+            "Give one each, in the same order."
         )
-    return [names[0] for names in found.values()]
+    names = bids.match_confounds(list(wanted), list(offered)) if labelled else list(offered)
+    tables: dict[Hashable, Any] = {}
+    for (owner, labels), name in zip(wanted.items(), names, strict=True):
+        if len(offered[name]) != len(labels):
+            raise DataError(
+                f"Individual {quoted(owner)} has {len(labels)} runs, but its confounds have "
+                f"{len(offered[name])}. Give one table of confounds for each run."
+            )
+        tables |= {label: given[own] for label, own in zip(labels, offered[name], strict=True)}
+    return tables
 
 
 def _row_for_row(confounds: Table, table: Table, whose: str) -> pd.DataFrame:
@@ -106,6 +126,28 @@ def _row_for_row(confounds: Table, table: Table, whose: str) -> pd.DataFrame:
     return pd.DataFrame(confounds)
 
 
+def is_pattern(name: Hashable) -> bool:
+    return isinstance(name, str) and "*" in name
+
+
+def columns_called(frame: pd.DataFrame, names: Sequence[Hashable]) -> list[Hashable]:
+    """The names, with a pattern such as 'motion_outlier*' as the columns that fit it, if any."""
+    columns: list[Hashable] = []
+    for name in names:
+        spelt_out = not is_pattern(name) or positions_of(name, list(frame))
+        columns += [name] if spelt_out else [k for k in frame if fnmatchcase(str(k), str(name))]
+    return list(dict.fromkeys(columns))
+
+
+def require_patterns_to_fit(frames: Frames, names: Sequence[Hashable]) -> None:
+    for name in filter(is_pattern, names):
+        if not any(columns_called(frame, [name]) for frame in frames.values()):
+            raise DataError(
+                f"Nobody has a column that fits the confound {quoted(name)}. Leave it out, or "
+                f"choose from {listing(next(iter(frames.values())), 30)}."
+            )
+
+
 def take_confounds(
     frames: Frames, names: list[Hashable], keys: Collection[str]
 ) -> tuple[Frames, Frames]:
@@ -116,11 +158,11 @@ def take_confounds(
             frame = frame.add_prefix("x")
             names = [f"x{name}" if isinstance(name, int) else name for name in names]
         columns = {}
-        for name in dict.fromkeys(names):
+        for name in columns_called(frame, names):
             columns[name], without = take_column(frame, name, label, "confound")
             if name_key(name) not in keys and without.shape[1] < frame.shape[1]:
                 frame = without
-        rest[label], taken[label] = frame, pd.DataFrame(columns)
+        rest[label], taken[label] = frame, pd.DataFrame(columns, range(len(frame)))
     return rest, taken
 
 

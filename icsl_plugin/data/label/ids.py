@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
@@ -14,21 +13,11 @@ import pandas as pd
 from ...errors import DataError
 from .. import limits
 from ..categories import holds_labels
+from ..frames import holds_dates
 from ..names import listing, name_key, quoted
 from ..notes import caution
-from ..order.stamps import holds_dates
-from ..population import Population
+from ..roles import names_a_clock, names_an_id
 
-_ID_NAME = re.compile(
-    r"(id|pid|sid|uid|ppn|pp|sub|subj|subject|participant|person|patient|individual|respondent"
-    r"|user|animal|mouse|rat|station|site|country|firm|company|ticker)"
-    r"( ?(id|no|nr|num|number|code|name|label))?|.* id"
-)
-# Such columns repeat within one individual too.
-_CLOCK_NAME = re.compile(
-    r"(t|time|timestamp|timepoint|date|datetime|year|month|week|day|night|hour|minute|beep|prompt"
-    r"|wave|visit|occasion|session|run|block|trial|scan)( ?(id|no|nr|num|number|index))?"
-)
 _EQUALLY_LONG = 0.8  # the share of the labels that must have one and the same number of rows
 _CHANCE_Z = 4.0  # standard errors that a correlation must exceed, as many columns are tried
 _TREND_OVER_SCATTER = 3.0  # the offsets of 3 individuals give 1 on average, and of more, less
@@ -76,7 +65,7 @@ class _Candidate:
 
     @property
     def is_named(self) -> bool:
-        return _is_called(_ID_NAME, self.name)
+        return names_an_id(self.name)
 
     @property
     def is_contiguous(self) -> bool:
@@ -87,7 +76,7 @@ class _Candidate:
         return bool(np.bincount(self.sizes).max() >= _EQUALLY_LONG * len(self.sizes))
 
     def holds_repeated_labels(self) -> bool:
-        if self.values.dtype.kind not in "iufO" or _is_called(_CLOCK_NAME, self.name):
+        if self.values.dtype.kind not in "iufO" or names_a_clock(self.name):
             return False
         if self.values.dtype.kind == "f" and (self.values.dropna() % 1 != 0).any():
             return False
@@ -191,7 +180,7 @@ def _judge(found: _Candidate, columns: list[_Candidate], clock: list[_Candidate]
     if found.is_named:  # "patient" may also be a yes or a no
         is_flag = is_binary and set(found.numbers) == {0, 1} and not found.is_balanced
         return _Look.POSSIBLE if is_flag else _Look.CLEAR
-    times = [each for each in columns if _is_called(_CLOCK_NAME, each.name)]
+    times = [each for each in columns if names_a_clock(each.name)]
     if _tells_rows_apart(found, times):
         return _Look.POSSIBLE
     if found.is_category:  # a variable's levels take turns, and people's rows lie together
@@ -229,26 +218,3 @@ def _acts_as_a_quantity(found: _Candidate, columns: list[_Candidate]) -> bool:
         between = ranks.groupby(found.codes).transform("mean").var() / ranks.var()
     off_line = (between - on_line - (labels - 2) / rows).sum()  # beyond chance
     return on_line.max() * rows > _CHANCE_Z**2 and on_line.sum() > _TREND_OVER_SCATTER * off_line
-
-
-def without_sort_keys(population: Population) -> Population:
-    """One table, less the columns that it is merely sorted by, which would pass for counters.
-
-    A counter has a telling name, or moves in equal steps and never stands still.
-    """
-    (table,), values = population.tables, population.recordings[0].values
-    steps = np.diff(values[~np.isnan(values[:, 0])] / 2, axis=0)  # halves cannot overflow
-    if not len(steps):
-        return population
-    is_sorted = (steps >= 0).all(axis=0) | (steps <= 0).all(axis=0)
-    is_even = np.isclose(steps, np.median(steps, axis=0), rtol=0.01, atol=0).mean(axis=0) > 1 / 2
-    is_named = np.array([_is_called(_CLOCK_NAME, name) for name in population.variables])
-    kept = np.flatnonzero(~is_sorted | is_named | (is_even & steps.all(axis=0)))
-    variables = tuple(population.variables[j] for j in kept)
-    return Population((table[:, kept],), population.individuals, variables)
-
-
-def _is_called(pattern: re.Pattern[str], name: Hashable) -> bool:
-    """'SubjectID' and 'subject_id' are both read as 'subject id'."""
-    words = re.sub(r"(?<=[a-z])(?=[A-Z])|[\W_]+", " ", str(name)).strip().lower()
-    return pattern.fullmatch(words) is not None

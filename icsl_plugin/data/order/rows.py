@@ -10,11 +10,12 @@ import numpy as np
 import pandas as pd
 
 from ...errors import DataError
+from ..frames import Frames, is_default_index, is_row_numbering, joined_labels
 from ..names import listing, quoted
 from ..notes import Report, caution
 from ..population import Source
 from .schedule import find_schedule
-from .stamps import Timeline, as_labels, build_timeline, is_default_index, is_row_numbering
+from .stamps import Timeline, build_timeline
 from .wrapping import Series, count_laps, is_in_order
 
 _BY_POSITION = "reset_index(drop=True) on each table"
@@ -32,7 +33,7 @@ def sort_rows(source: Source, indexes: list[pd.Index], has_runs: bool, report: R
     population = source.population
     if all(map(is_default_index, indexes)):
         return source
-    moments, places, levels, doubts = place_rows(indexes, population.individuals, has_runs)
+    moments, places, levels, doubts = _place_rows(indexes, population.individuals, has_runs)
     report.notes += doubts
     if shuffled := any((np.diff(own) < 0).any() for own in places):
         report.notes.append("Rows were put in the order of their time stamps or index.")
@@ -55,7 +56,20 @@ def sort_rows(source: Source, indexes: list[pd.Index], has_runs: bool, report: R
     )
 
 
-def place_rows(
+def in_time_order(frames: Frames) -> Frames:
+    """The tables of some files, sorted by their parsed time stamps."""
+    if all(is_row_numbering(frame.index) for frame in frames.values()):
+        return frames
+    moments, places, *_ = _place_rows([frame.index for frame in frames.values()], list(frames))
+    if moments.dtype.kind == "O":  # labels: nothing to parse
+        return frames
+    return {
+        label: frame.set_axis(moments[own], axis=0).sort_index()
+        for (label, frame), own in zip(frames.items(), places, strict=True)
+    }
+
+
+def _place_rows(
     indexes: list[pd.Index], labels: Sequence[Hashable], has_runs: bool = False
 ) -> Placement:
     alike = all(index.equals(indexes[0]) for index in indexes[1:])
@@ -98,7 +112,7 @@ def place_rows(
     places = places * len(indexes) if alike else places
     if doubled := [i for i, own in enumerate(places) if len(np.unique(own)) < len(own)]:
         first, *others = doubled
-        stamp = as_labels(moments)[np.bincount(places[first]).argmax()]
+        stamp = joined_labels(moments)[np.bincount(places[first]).argmax()]
         names = [name for name in indexes[first].names if name is not None]
         where = f"column {listing(names)}" if names else "its index"
         also = f", and {listing(labels[i] for i in others)} have some too" if others else ""

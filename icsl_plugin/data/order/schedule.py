@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from ..clock import Clock, even_steps, find_clock
+from ..limits import MOST_ROWS_PER_GIVEN
 from ..notes import Report
-from ..pair.grid import MOST_ROWS_PER_GIVEN
-from .clock import Clock, even_steps, find_clock
 from .stamps import Timeline
 
 _FEWEST_NEIGHBOURS = 0.15  # share of a day's steps that go to the next slot of a shared schedule

@@ -9,27 +9,19 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from pandas.api.types import is_float_dtype, is_integer_dtype, is_numeric_dtype
+from pandas.api.types import is_float_dtype, is_numeric_dtype
 
 from ...errors import DataError
+from ..frames import DURATION, TIME_OF_DAY, is_date_text
 from ..names import quoted
 from .wrapping import Series, after_widest_gap, is_in_order, unwrap
 
-# pandas reads a date into almost anything, even '1' or 'May', so the text must look like one.
-_DATE = re.compile(
-    r"\d{4}[/-](0[1-9]|1[0-2])$|(\d{4}[/.-]\d\d?[/.-]\d|\d\d?[/.-]\d\d?[/.-]\d\d)"
-    r"|(\w+,? )?(\d\d?\W*)?(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)"
-    r"(uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?\W+\d",
-    re.IGNORECASE,
-)
 _YEAR_LAST = r"^(\d\d?)([/.-])(\d\d?)[/.-]\d"
 _MONTH_AND_NUMBER = r"^([A-Za-z]{3,9})\W+(\d\d?)$"
 _WITHOUT_YEAR = r"(?i)^((?:\w+,? )?(?:\d\d?\W*[a-z]{3,9}|[a-z]{3,9}\W+\d\d?))(,? \d\d?:.*)?$"
 _FULL_YEAR = r"(?<![\d:+])(?<!:\d\d[.-])\d{4}(?!\d)"
 _LAST_SHORT_YEAR = 2068  # as strptime reads two digits; pandas' own border moves with the calendar
 _MOST_NUMBERS = 4  # in a label, for all their orders to be tried
-_CLOCK = re.compile(r"([01]?\d|2[0-3]):\d\d(:\d\d(\.\d+)?)?( ?[ap]m)?$", re.IGNORECASE)
-_DURATION = re.compile(r"-?\d+ days \+?\d\d:\d\d:\d\d(\.\d+)?$")
 _ZONE = re.compile(r":\d\d(\.\d+)? ?(Z|UTC|[+-]\d\d(:?\d\d)?)$")
 _NUMBER = re.compile(r"\d+(?:\.\d+)?")
 _ISO_ADVICE = "Write dates as year-month-day, such as 2024-01-31."
@@ -54,20 +46,6 @@ class _Texts(NamedTuple):
         for odd in np.flatnonzero(np.logical_not(fits))[:1]:
             owner = self.owner_of(int((self.codes == odd).argmax()))
             raise DataError(f"{owner} has the time stamp {quoted(self.distinct[odd])}, {fault}")
-
-
-def is_date_text(text: str) -> bool:
-    return any(pattern.match(text.strip()) for pattern in (_DATE, _CLOCK, _DURATION))
-
-
-def holds_dates(values: pd.Series | pd.Index) -> bool:
-    """Whether these are dates or times of day, as such or as text."""
-    if values.dtype.kind in "mM" or isinstance(values.dtype, pd.PeriodDtype):
-        return True
-    if is_numeric_dtype(values.dtype):
-        return False
-    sample = pd.Series(values.take(range(min(len(values), 20))).tolist(), dtype=object).dropna()
-    return sum(is_date_text(str(value)) for value in sample) > len(sample) / 2
 
 
 def build_timeline(stamps: pd.Index, owner_of: Callable[[int], str], series: Series) -> Timeline:
@@ -126,7 +104,7 @@ def _from_text(stamps: _Texts) -> Timeline:
     is_date = [is_date_text(text) for text in texts]
     if not numbers.hasnans:
         return _sorted(_as_compact_dates(numbers)[codes])
-    if all(map(_DURATION.match, texts)):
+    if all(map(DURATION.match, texts)):
         return _sorted(pd.to_timedelta(texts)[codes])
     if all(is_date):
         return _from_dates(stamps)
@@ -154,7 +132,7 @@ def _from_numbered_labels(stamps: _Texts) -> Timeline:
 
 def _from_dates(stamps: _Texts) -> Timeline:
     texts, codes = stamps.distinct, stamps.codes
-    dated = [not _CLOCK.match(text) for text in texts]
+    dated = [not TIME_OF_DAY.match(text) for text in texts]
     zoned = [bool(_ZONE.search(text)) for text in texts]
     for part, has_it in (("a date", dated), ("a time zone", zoned)):
         if any(has_it):
@@ -248,24 +226,3 @@ def _both_readings(texts: pd.Index, utc: bool) -> tuple[Any, Any]:
     by_day = by_day.where((first <= 31) & (second <= 12), by_month.where(np.isnan(second)))
     two_way = parts[1].isin(["/", "-"]).to_numpy()  # nobody writes month.day.year
     return by_day, by_month.where((first <= 12) & (second <= 31)).where(two_way, by_day)
-
-
-def as_labels(moments: pd.Index) -> pd.Index:
-    """One label for each moment, such as '3 2' for the second prompt of day 3."""
-    if moments.nlevels == 1:
-        return moments
-    parts = (moments.get_level_values(k).astype(str) for k in range(moments.nlevels))
-    return pd.Index(list(map(" ".join, zip(*parts, strict=True))))
-
-
-def is_row_numbering(index: pd.Index) -> bool:
-    """Whether an index is only what is left of pandas' own row numbers."""
-    return index.name is None and is_integer_dtype(index.dtype)
-
-
-def is_default_index(index: pd.Index) -> bool:
-    if isinstance(index, pd.RangeIndex):
-        return index.name is None and range(index.start, index.stop, index.step) == range(
-            len(index)
-        )
-    return is_row_numbering(index) and index.equals(pd.RangeIndex(len(index)))

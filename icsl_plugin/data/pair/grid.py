@@ -11,11 +11,10 @@ import numpy as np
 import pandas as pd
 
 from .. import limits
-from ..order.clock import Clock, are_mostly_single, find_clock
-from ..order.stamps import as_labels, is_row_numbering
+from ..clock import Clock, are_mostly_single, find_clock
+from ..frames import is_row_numbering, joined_labels
+from ..limits import MOST_ROWS_PER_GIVEN
 from ..population import Source
-
-MOST_ROWS_PER_GIVEN = 12  # blank rows cost time too; beyond this the longest gaps become breaks
 
 
 class Layout(NamedTuple):
@@ -44,7 +43,7 @@ class Grid:
     def of(cls, source: Source) -> Grid | None:
         if source.moments is None or source.places is None:
             return None
-        return cls(source, as_labels(source.moments), source.places)
+        return cls(source, joined_labels(source.moments), source.places)
 
     @property
     def has_days_or_runs(self) -> bool:

@@ -10,10 +10,10 @@ import numpy as np
 
 from ...errors import DataError
 from .. import limits
+from ..clock import are_mostly_single
+from ..frames import is_row_numbering
 from ..names import listing, quoted
 from ..notes import Report
-from ..order.clock import are_mostly_single
-from ..order.stamps import is_row_numbering
 from ..population import FitSettings, Population, Source
 from .grid import Grid, Layout, Steps
 
@@ -33,6 +33,27 @@ def pair_rows(source: Source, settings: FitSettings, report: Report) -> Populati
     if _are_paired(grid, settings):
         return _paired(grid, settings, report)
     return _unpaired(grid, settings, report)
+
+
+def with_common_values(population: Population) -> Population:
+    """A column that is the same in everyone, such as a stimulus, is known if anybody has it.
+
+    Where nobody has, the row is left out: separate guesses would make the column differ.
+    """
+    if population.is_single or not population.equal_lengths:
+        return population
+    if all(recording.holes is None for recording in population.recordings):
+        return population
+    tables = np.array(population.tables)
+    highest, lowest = np.fmax.reduce(tables), np.fmin.reduce(tables)
+    compared = (~np.isnan(tables)).sum(axis=0) > 1
+    common = ~(highest > lowest).any(axis=0) & (2 * compared.sum(axis=0) > len(compared))
+    if not common.any():
+        return population
+    blank = np.isnan(tables).all(axis=2) | np.isnan(highest[:, common]).any(axis=1)
+    tables[:, :, common] = highest[:, common]
+    tables[blank] = np.nan
+    return replace(population, tables=tuple(tables))
 
 
 def _are_leftovers(grid: Grid) -> bool:

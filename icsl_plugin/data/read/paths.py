@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from ...errors import DataError
-from .. import limits
+from .. import bids, limits
 from ..names import listing, natural_key, tidy_name
 from ..notes import Report
 from .formats import READERS, ending_of
@@ -21,9 +21,22 @@ _NOT_DATA = re.compile(
     r"|.*\.(md|rst|json|ya?ml|ini|pdf|docx?|html|png|jpe?g|svg|py|ipynb|r|m|log)",
     re.IGNORECASE,
 )
+# What BIDS, fMRIPrep, XCP-D and CONN keep beside the series, by the name without its ending.
+_KINDS = {
+    "confounds": r".*(desc-confounds\w*_|_confounds$).*",
+    "side recordings": r"sub-.*_(physio|stim|motion|design|outliers)",
+    "descriptions": r"participants|samples|descriptions|(DATA|COND|vv\w+)_Subject\d.*|_list_.*"
+    r"|(sub|task|desc|atlas)-.*_(events|scans|sessions|channels|electrodes|aslcontext|dseg|xfm"
+    r"|mixing|relmat|reho|qc|AROMAnoiseICs)|sub-.*_stat-(coverage|alff|reho)_.*",
+}
+# Of the kinds that are there, only the first in such an order is read.
+FOR_DATA = ("series", "confounds", "side recordings", "descriptions")
+FOR_CONFOUNDS = ("confounds", "side recordings", "series", "descriptions")
 
 
-def find_files(given: PathLike | Iterable[PathLike], report: Report) -> dict[str, Path]:
+def find_files(
+    given: PathLike | Iterable[PathLike], kinds: tuple[str, ...], report: Report
+) -> dict[str, Path]:
     """The files by name: in the order given, and in natural order within a folder or pattern."""
     entries = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
     if not entries or not all(isinstance(entry, str | os.PathLike) for entry in entries):
@@ -32,26 +45,26 @@ def find_files(given: PathLike | Iterable[PathLike], report: Report) -> dict[str
     if len(paths) > 1:  # a shell has expanded the pattern, README and all
         paths = [path for path in paths if not (path.is_file() and _NOT_DATA.fullmatch(path.name))]
     files = [file for path in paths for file in _expand(path, report)]
+    files = _of_one_kind(files, kinds, report)
     limits.check_individuals(len(files))
+    for file in files:
+        bids.require_in_its_folder(file)
     return _name_files(files)
 
 
 def _expand(path: Path, report: Report) -> list[Path]:
     try:
         if path.is_dir():
-            found = list(path.iterdir())
+            found = _in_folder(path, report)
         elif path.exists():
             return [path]
-        else:
-            found = [Path(match) for match in glob.glob(str(path), recursive=True)]
-            if not found:
-                raise DataError(f"There is no file or folder {str(path)!r}. Check the path.")
+        elif not (found := [Path(match) for match in glob.glob(str(path), recursive=True)]):
+            raise DataError(f"There is no file or folder {str(path)!r}. Check the path.")
     except OSError as error:
         raise DataError(f"Cannot read {str(path)!r}: {error.strerror}.") from None
     found = [file for file in found if not file.is_dir() and not _NOT_DATA.fullmatch(file.name)]
     found.sort(key=lambda file: (natural_key(str(_bare(file))), str(file)))
-    files = [file for file in found if ending_of(file) in READERS]
-    if not files:
+    if not (files := [file for file in found if ending_of(file) in READERS]):
         raise DataError(
             f"{str(path)!r} has no data files ({', '.join(READERS)}). For files in subfolders, "
             "give a pattern such as 'study/*/*.csv'."
@@ -59,6 +72,40 @@ def _expand(path: Path, report: Report) -> list[Path]:
     if others := [file.name for file in found if ending_of(file) not in READERS]:
         report.caution(f"Skipped, as not one of {', '.join(READERS)}: {listing(others)}.")
     return files
+
+
+def _in_folder(folder: Path, report: Report) -> list[Path]:
+    """Its files or, in the root of a BIDS data set, the tables in its subjects' folders."""
+    on_top = list(folder.iterdir())
+    tables = [file for file in on_top if ending_of(file) in READERS]
+    own = folder.glob("**/sub-*.*" if folder.name.startswith("sub-") else "sub-*/**/sub-*.*")
+    if any("sub" in bids.entities(file.name) for file in tables) or not (below := list(own)):
+        return on_top
+    below = [file for file in below if ending_of(file) in READERS and _kind(file) != "descriptions"]
+    if not below and all(_kind(file) == "descriptions" for file in tables):
+        raise DataError(
+            f"{str(folder)!r} is a BIDS data set without tables of time series. Extract the "
+            "regions' series from its images first, as with nilearn, and give their folder."
+        )
+    if below and tables:
+        names = listing(sorted(file.name for file in tables), 4)
+        report.notes.append(f"Skipped, as lying outside the subjects' folders: {names}.")
+    return below or on_top
+
+
+def _of_one_kind(files: list[Path], kinds: tuple[str, ...], report: Report) -> list[Path]:
+    if not (found := {_kind(file) for file in files if "sub" in bids.entities(file.name)}):
+        return files
+    wanted = min(found - {"descriptions"} or map(_kind, files), key=kinds.index)
+    if others := [file for file in files if _kind(file) != wanted]:
+        doubtful = {"series", "side recordings"} & set(map(_kind, others)) and kinds == FOR_DATA
+        say = report.caution if doubtful else report.notes.append
+        say(f"Skipped, as not among the {wanted}: {listing((own.name for own in others), 4)}.")
+    return [file for file in files if _kind(file) == wanted]
+
+
+def _kind(file: Path) -> str:
+    return next((k for k, own in _KINDS.items() if re.fullmatch(own, _bare(file).name)), "series")
 
 
 def _bare(file: Path) -> Path:

@@ -1,68 +1,46 @@
-"""Turn the cells of a text file or a worksheet into a DataFrame of labels and numbers."""
+"""Turn a page of a file into a DataFrame of labels and numbers."""
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable, Sequence
-from dataclasses import dataclass, field
-from typing import Any
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from ...errors import DataError
+from ..frames import whole_if_so
 from ..names import is_numbered, is_unnamed, listing, name_key, positions_of, quoted
-from ..notes import Report
-from ..order.time_columns import whole_if_so
 from .cells import Cells, is_number, read_numbers
 from .layout import Layout, NoTableError, commonest, lengths_of, turned
-from .na_values import NO_CODES, Codes
+from .na_values import are_words
+from .reading import Page, Reading
 
 
-@dataclass(frozen=True)
-class Reading:
-    """What the user said about the files, and what only all of them together can tell."""
-
-    individual: Hashable | None
-    keys: Sequence[Hashable]  # the columns of individuals, runs and times
-    exclude: Sequence[Hashable]
-    encoding: str
-    decimal: str | None
-    columns: Sequence[Hashable]
-    transpose: bool
-    axes: Sequence[int]  # of a 3-D array: its individuals, rows and variables
-    first_row_is_header: bool = False
-    margins: frozenset[int] = frozenset()  # columns that are empty in every table with no header
-    categorical: Sequence[Hashable] = ()
-    codes: Codes = NO_CODES
-    report: Report = field(default_factory=Report)
-
-
-@dataclass(frozen=True, eq=False)
-class Sheet:
+class Sheet(NamedTuple):
     """One table as read, with the doubts that only the other tables can settle."""
 
     frame: pd.DataFrame
-    excluded: list[Hashable]  # the names in Reading.exclude that it had
-    empty_rows: Sequence[int] = ()  # per row of empty cells, how many data rows precede it
     remarks: Sequence[str] = ()
+    empty_rows: Sequence[int] = ()  # per row of empty cells, how many data rows precede it
     first_row: Sequence[str] = ()  # of a table that seems to have no header
     filled: Iterable[bool] = ()  # likewise: which columns hold anything
 
 
-def sheet_from_frame(frame: pd.DataFrame, where: str, reading: Reading) -> Sheet:
-    """For formats that know their own types."""
-    frame = frame.T if reading.transpose else frame
-    kept, names, excluded = _choose_columns(list(frame.columns), where, reading)
-    return Sheet(reading.codes.blank_numbers(frame.iloc[:, kept].set_axis(names, axis=1)), excluded)
-
-
-def sheet_from_cells(cells: Cells, where: str, separator: str, reading: Reading) -> Sheet:
+def as_sheet(page: Page, where: str, reading: Reading) -> Sheet:
+    cells = page.content
+    if isinstance(cells, pd.DataFrame):
+        frame = cells.T if reading.transpose else cells
+        kept, names = _choose_columns(list(frame.columns), where, reading)
+        return Sheet(reading.codes.blank(frame.iloc[:, kept].set_axis(names, axis=1)), page.remarks)
     if reading.transpose:
         cells, where = turned(cells), f"{where} (transposed)"
-    cells = reading.codes.as_no_words(cells)
-    layout = Layout(cells, where, separator == " ")
+    # A row of codes is no header and no footnote.
+    cells = replace(cells, word=cells.word & ~are_words(cells.text, reading.codes.everything))
+    layout = Layout(cells, where, page.separator == " ")
     try:
-        return _read_table(cells, layout, separator, reading)
+        return _read_table(cells, layout, page.separator, reading)
     except DataError as error:
         if layout.width > 1:
             raise
@@ -70,14 +48,15 @@ def sheet_from_cells(cells: Cells, where: str, separator: str, reading: Reading)
 
 
 def _read_table(cells: Cells, layout: Layout, separator: str, reading: Reading) -> Sheet:
-    where = layout.where
+    where, codes = layout.where, reading.codes
     known = [key for key in map(name_key, reading.keys) if not key.isdigit()]
     header, whole = layout.split(known, reading.first_row_is_header)
     filled = whole.filled.sum(axis=0) > 0
     body, labels = _without_margins(header, whole, filled, where, reading)
-    kept, names, excluded = _choose_columns(labels, where, reading)
+    kept, names = _choose_columns(labels, where, reading)
     body, lines = body[:, kept], whole.line[:, 0]
-    body = reading.codes.blank_cells(body, names)
+    for j, own in enumerate(codes.of_columns(names)):  # another column's code is a word here
+        body.word[:, j] |= are_words(body.text[:, j], [c for c in codes.everything if c not in own])
     owners = [] if reading.individual is None else positions_of(reading.individual, names)
     mostly_numbers = body.number.sum(axis=0) >= body.word.sum(axis=0)
     for j in (j for name in reading.categorical for j in positions_of(name, names)):
@@ -88,25 +67,21 @@ def _read_table(cells: Cells, layout: Layout, separator: str, reading: Reading) 
         return f"{where}, line {lines[row]}, column {quoted(names[numeric[j]])}"
 
     numbers = read_numbers(body[:, numeric], reading.decimal, separator == ";", locate)
-    columns: dict[int, Any] = dict(zip(numeric, map(whole_if_so, numbers.T), strict=True))
-    frame = pd.DataFrame(
-        {
-            j: columns[j] if j in columns else _as_labels(body[:, j], j in owners)
-            for j in range(len(names))
-        }
-    ).set_axis(names, axis=1)
-    frame = reading.codes.blank_numbers(frame)
+    parsed = dict(zip(numeric, map(whole_if_so, numbers.T), strict=True))
+    labelled = {
+        j: _as_labels(body[:, j], j in owners) for j in range(len(names)) if j not in parsed
+    }
+    frame = pd.DataFrame(dict(sorted((parsed | labelled).items()))).set_axis(names, axis=1)
+    frame = codes.blank(frame)
     if _ends_in_totals(numbers):
         layout.remarks.append(f"line {lines[-1]} was skipped as a row of totals")
         frame, lines = frame.iloc[:-1], lines[:-1]
     # Without this, a first row of missing values would be lost among the empty rows above.
     above = layout.rows.line[layout.rows.line < lines[0]].max(initial=0)
     empty = cells.line[~cells.filled.any(axis=1), 0]
-    places = np.searchsorted(lines, empty[empty > above]).tolist()
-    if header:
-        return Sheet(frame, excluded, places, layout.remarks)
-    first_row = whole.text[0, : lengths_of(whole.filled)[0]].tolist()
-    return Sheet(frame, excluded, places, layout.remarks, first_row, filled)
+    sheet = Sheet(frame, layout.remarks, np.searchsorted(lines, empty[empty > above]).tolist())
+    first_row = whole.text[0, : lengths_of(whole.filled[:1])[0]].tolist()
+    return sheet if header else sheet._replace(first_row=first_row, filled=filled)
 
 
 def _without_margins(
@@ -138,10 +113,8 @@ def _are_row_names(column: Cells) -> bool:
     return len(set(column.text)) == len(column) and not column.number.any()
 
 
-def _choose_columns(
-    labels: list[Any], where: str, reading: Reading
-) -> tuple[list[int], list[Any], list[Hashable]]:
-    """The positions and names of the columns that stay, and the names that excluded others."""
+def _choose_columns(labels: list[Any], where: str, reading: Reading) -> tuple[list[int], list[Any]]:
+    """The positions and names of the columns that stay."""
     if reading.columns:
         own = [label for label in labels if not is_unnamed(label)]
         if len(own) != len(reading.columns) or not all(map(is_number, own)):
@@ -154,13 +127,14 @@ def _choose_columns(
         given = iter(reading.columns)
         labels = [label if is_unnamed(label) else next(given) for label in labels]
     found = {name: positions_of(name, labels) for name in reading.exclude}
+    reading.excluded.update(name for name in found if found[name])
     dropped = {j for positions in found.values() for j in positions}
     kept = [j for j in range(len(labels)) if j not in dropped]
     if dropped and is_numbered(labels):
         labels = [f"x{j}" for j in labels]  # the rest keep the names that they had
     if not kept:
         raise DataError(f"No column is left once {listing(reading.exclude)} are excluded.")
-    return kept, [labels[j] for j in kept], [name for name in found if found[name]]
+    return kept, [labels[j] for j in kept]
 
 
 def _as_labels(column: Cells, of_individuals: bool) -> pd.Series:

@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 
 from .. import limits
+from ..frames import is_default_index
 from ..names import listing, quoted
 from ..notes import Report
-from ..order.stamps import is_default_index
-from ..population import Population, Source
+from ..population import Source
 
 _MUCH = 0.1  # share of the rows whose loss is worth a word of advice
 
@@ -95,27 +95,6 @@ def blank_incomplete_rows(
 def _use_advice(partial: int, answered: int) -> str:
     share = f"{partial / answered:.0%} of the rows" if partial > _MUCH * answered else "they"
     return f'missing="use" to keep the values that {share} still hold.'
-
-
-def with_common_values(population: Population) -> Population:
-    """A column that is the same in everyone, such as a stimulus, is known if anybody has it.
-
-    Where nobody has, the row is left out: separate guesses would make the column differ.
-    """
-    if population.is_single or not population.equal_lengths:
-        return population
-    if all(recording.holes is None for recording in population.recordings):
-        return population
-    tables = np.array(population.tables)
-    highest, lowest = np.fmax.reduce(tables), np.fmin.reduce(tables)
-    compared = (~np.isnan(tables)).sum(axis=0) > 1
-    common = ~(highest > lowest).any(axis=0) & (2 * compared.sum(axis=0) > len(compared))
-    if not common.any():
-        return population
-    blank = np.isnan(tables).all(axis=2) | np.isnan(highest[:, common]).any(axis=1)
-    tables[:, :, common] = highest[:, common]
-    tables[blank] = np.nan
-    return replace(population, tables=tuple(tables))
 
 
 def _place(index: pd.Index, row: int) -> str:
