@@ -256,9 +256,13 @@ def _with_chosen_lags(
 
 
 def _read_with_lags(population: Population, settings: Settings, lags: int) -> Population:
-    aligned = _unless_auto(settings.aligned)
     return recheck(
-        population, lags=lags, aligned=aligned, method=settings.method, constant=settings.constant
+        population,
+        lags=lags,
+        aligned=_unless_auto(settings.aligned),
+        method=settings.method,
+        constant=settings.constant,
+        missing=settings.missing,
     )
 
 

@@ -102,16 +102,16 @@ def _add_design_options(add: Callable[..., object]) -> None:
         nargs="?",
         const=True,
         metavar="COLUMN",
-        help="says which run a row is in; alone, it groups files such as sub-01_run-2.tsv",
+        help="says which run a row is in; alone, it groups a subject's sessions and runs",
     )
-    add("--no-runs", dest="runs", action="store_const", const=False, help="keep such files apart")
-    add("--confounds", **_NAMES, metavar="COLUMN", help="are adjusted for, and are not variables")
+    add("--no-runs", dest="runs", action="store_const", const=False, help="keep those apart")
+    add("--confounds", **_NAMES, metavar="COLUMN", help="are adjusted for; may be 'outlier*'")
     add("--categorical", **_NAMES, metavar="COLUMN", help="hold labels, such as home, work, out")
     add(
         "--confound-files",
         **_NAMES,
         metavar="FILES_OR_FOLDER",
-        help="tables of confounds, named like the data's files; --confounds picks their columns",
+        help="tables named like the data's files, or fMRIPrep's folder; --confounds picks columns",
     )
     add(
         "--interventions",

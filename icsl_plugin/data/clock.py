@@ -77,12 +77,17 @@ class Clock:
             days = _days(starts)
             added = starts + (np.busday_offset(days, ahead, busdaycal=self.calendar) - days)
         elif self.unit == "month":
-            added = _months_later(starts, ahead * round(self.step), self.moments)
-        else:
-            whole = starts.dtype.kind in "iu"
-            added = (
-                starts + ((ends - starts) // steps if whole else (ends - starts) / steps) * ahead
+            month = (
+                pd.offsets.MonthEnd()
+                if self.moments.is_month_end.all()
+                else pd.DateOffset(months=1)
             )
+            months = (ahead * round(self.step)).tolist()
+            later = [start + month * k for start, k in zip(starts, months, strict=True)]
+            added = pd.DatetimeIndex(later).as_unit(starts.unit)
+        else:
+            span = ends - starts
+            added = starts + (span // steps if starts.dtype.kind in "iu" else span / steps) * ahead
         if by_the_wall_clock:
             summer = np.ones(len(added), dtype=bool)
             added = added.tz_localize(zone, ambiguous=summer, nonexistent="shift_forward")
@@ -151,11 +156,9 @@ def _clock_in(
 def _working_days(moments: pd.DatetimeIndex, series: Sequence[np.ndarray]) -> Clock | None:
     """For daily stamps without weekends. In UTC, an exchange's five days may start on Sunday."""
     days, used = _days(moments), set(moments.day_of_week)
-    weekmask = next(
-        (mask for off, mask in (({5, 6}, "1111100"), ({4, 5}, "1111001")) if used.isdisjoint(off)),
-        None,
-    )
-    if weekmask is None or days[-1] - days[0] < np.timedelta64(7, "D"):
+    weekend = {4, 5} if 6 in used else {5, 6}
+    weekmask = [day not in weekend for day in range(7)]
+    if used & weekend or days[-1] - days[0] < np.timedelta64(7, "D"):
         return None
     weekdays = np.busday_count(days[0], days, weekmask)
     closed = np.busday_offset(
@@ -188,14 +191,6 @@ def _days(moments: pd.DatetimeIndex) -> np.ndarray:
     return moments.tz_localize(None).to_numpy().astype("datetime64[D]")
 
 
-def _months_later(starts: pd.DatetimeIndex, months: np.ndarray, moments: Any) -> pd.DatetimeIndex:
-    offset = (
-        pd.offsets.MonthEnd if moments.is_month_end.all() else lambda n: pd.DateOffset(months=n)
-    )
-    later = [start + offset(int(count)) for start, count in zip(starts, months, strict=True)]
-    return pd.DatetimeIndex(later).as_unit(starts.unit)
-
-
 def _numbered(labels: pd.Index) -> tuple[str, np.ndarray, str]:
     """What comes before the one number in which labels differ, its digits, and what follows."""
     parts = labels.astype(str).str.split(r"(\d+)", regex=True, expand=True)
@@ -203,8 +198,5 @@ def _numbered(labels: pd.Index) -> tuple[str, np.ndarray, str]:
     varying = np.flatnonzero((table != table[0]).any(axis=0))
     if len(varying) != 1 or not np.char.isdecimal(table[:, varying[0]]).all():
         return "", np.zeros(0, dtype=str), ""
-    return (
-        "".join(table[0, : varying[0]]),
-        table[:, varying[0]],
-        "".join(table[0, varying[0] + 1 :]),
-    )
+    (j,) = varying
+    return "".join(table[0, :j]), table[:, j], "".join(table[0, j + 1 :])

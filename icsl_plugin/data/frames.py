@@ -25,8 +25,6 @@ _DATE = re.compile(
 )
 TIME_OF_DAY = re.compile(r"([01]?\d|2[0-3]):\d\d(:\d\d(\.\d+)?)?( ?[ap]m)?$", re.IGNORECASE)
 DURATION = re.compile(r"-?\d+ days \+?\d\d:\d\d:\d\d(\.\d+)?$")
-
-
 RESTACK = (
     "For a stack of (time, regions, subjects), pass X.transpose(2, 0, 1) or, for files, "
     "transpose=(2, 0, 1)."
@@ -99,11 +97,7 @@ def take_column(
         values, frame = pd.Index(frame.iloc[:, found[0]]), without_columns(frame, found)
     else:
         values = frame.index.get_level_values(frame.index.names[levels[0]])
-    if levels and frame.index.nlevels > 1:
-        frame = frame.droplevel(frame.index.names[levels[0]])
-    elif levels:
-        frame = frame.reset_index(drop=True)
-    return values, frame
+    return values, frame.reset_index(frame.index.names[levels[0]], drop=True) if levels else frame
 
 
 def take_labels(

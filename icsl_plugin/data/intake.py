@@ -59,13 +59,24 @@ def recheck(
     aligned: bool | None,
     method: str,
     constant: str | None = None,
+    missing: str | None = None,
 ) -> Population:
     """What a fresh read of the same data would give, or raise, with these settings.
 
-    By default, `constant` is as the data were read.
+    By default, `constant` and `missing` are as the data were read.
     """
     source = _source_of(population)
-    source = replace(source, constant=constant or source.constant)
+    # A model of the first format has no source, and its absent rows look like missing values.
+    is_known = population.source is not None or population.times is None
+    changed = is_known and missing not in (None, source.missing)
+    if changed and any(np.isnan(table).any() for table in source.population.tables):
+        raise DataError(
+            f'These data have missing values, and are kept as missing="{source.missing}" left '
+            f'them. For missing="{missing}", fit the original tables again.'
+        )
+    source = replace(
+        source, constant=constant or source.constant, missing=missing or source.missing
+    )
     return _pair_and_check(source, FitSettings(lags, aligned, method), Report())
 
 
@@ -75,7 +86,7 @@ def _source_of(population: Population) -> Source:
         return replace(source, population=own)
     times, constant = population.times, "raise" if population.skipped is None else "skip"
     places = None if times is None else (np.arange(len(times)),) * len(population.tables)
-    return Source(population, "drop", constant, times, places)
+    return Source(population, "use" if population.has_holes else "drop", constant, times, places)
 
 
 def _pair_and_check(
@@ -95,5 +106,7 @@ def _pair_and_check(
     if source.missing == "use":
         population = with_common_values(population)
     population = check_population(population, settings, skip, report)
-    kept = source if skip or source.moments is not None or population.skipped is not None else None
+    # The source is kept wherever `_source_of` could not make it again.
+    is_needed = skip or source.moments is not None or population.skipped is not None
+    kept = source if is_needed or (source.missing == "use" and not population.has_holes) else None
     return replace(population, notes=tuple(dict.fromkeys(report.notes)), source=kept)

@@ -79,8 +79,7 @@ def calendar_periods(population: Population) -> tuple[float, ...] | None:
     """A day, a week and a year in rows, where the stamps tell. None if nothing dates the rows."""
     duration = row_duration(population)
     if duration is None or duration.unit == "label":
-        moments = population.times if population.source is None else population.source.moments
-        return () if isinstance(moments, pd.DatetimeIndex | pd.TimedeltaIndex) else None
+        return () if isinstance(population.moments, pd.DatetimeIndex | pd.TimedeltaIndex) else None
     length = _row_length(population)
     periods = [] if length is None else [_rows(_UNITS[name], length) for name in _CALENDAR]
     return tuple(period for period in periods if period >= _SHORTEST)
@@ -88,21 +87,13 @@ def calendar_periods(population: Population) -> tuple[float, ...] | None:
 
 def describe_period(period: float, population: Population) -> str:
     """Such as "1 week (7 rows)", or "30.4 rows" without time stamps."""
-    rows, duration = (
-        f"{period:.5g} rows" if period > 100 else f"{period:.3g} rows",
-        row_duration(population),
-    )
+    rows, duration = f"{period:.{5 if period > 100 else 3}g} rows", row_duration(population)
     if (length := _row_length(population)) is None:
         if duration is None or duration.unit != "number" or duration.length == 1:
             return rows
         return f"{period * duration.length:.4g} units of time ({rows})"
     amounts = {name: period * (length / unit) for name, unit in _UNITS.items()}
-    fitting = (
-        name
-        for name, amount in amounts.items()
-        if abs(amount - 1) < 1e-3 or amount >= 2 or name == "second"
-    )
-    name = next(fitting)
+    name = next((k for k, own in amounts.items() if abs(own - 1) < 1e-3 or own >= 2), "second")
     amount = f"{amounts[name]:.3g}"
     return f"{amount} {name}{'s' * (amount != '1')} ({rows})"
 
@@ -114,11 +105,7 @@ def _row_length(population: Population) -> pd.Timedelta | None:
     if isinstance(duration.length, pd.Timedelta):
         return duration.length
     # The first column of time=["day", "beep"] counts days.
-    return (
-        _DAY / duration.prompts * (duration.length * duration.prompts)
-        if duration.prompts > 1
-        else None
-    )
+    return _DAY * duration.length if duration.prompts > 1 else None
 
 
 def _in_rows(period: Any, population: Population) -> float:

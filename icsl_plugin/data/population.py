@@ -60,6 +60,11 @@ class Population:
         ]
 
     @property
+    def has_holes(self) -> bool:
+        """Whether some row lacks only some of its values."""
+        return any(recording.holes is not None for recording in self.recordings)
+
+    @property
     def is_single(self) -> bool:
         """Whether there is only one individual, and so nobody to share with, vote or compare."""
         return len(self.tables) == 1
@@ -69,16 +74,19 @@ class Population:
         return len({len(table) for table in self.tables}) == 1
 
     @property
+    def moments(self) -> pd.Index | None:
+        """Everyone's distinct time stamps, with the run as the first level if there are runs."""
+        return self.times if self.source is None else self.source.moments
+
+    @property
     def has_time_stamps(self) -> bool:
         """Whether a time column or an index says when each row was taken."""
-        moments = self.times if self.source is None else self.source.moments
-        return moments is not None and not is_row_numbering(moments)
+        return self.moments is not None and not is_row_numbering(self.moments)
 
     @property
     def time_columns(self) -> tuple[str, ...]:
         """The columns, or named levels of the index, by which the rows were ordered."""
-        moments = self.times if self.source is None else self.source.moments
-        names = [] if moments is None else moments.names[self.runs is not None :]
+        names = [] if self.moments is None else self.moments.names[self.runs is not None :]
         return tuple(str(name) for name in names if name is not None)
 
     def only(self, members: np.ndarray) -> Population:

@@ -29,11 +29,10 @@ class RowDuration(NamedTuple):
 
 def row_duration(population: Population) -> RowDuration | None:
     """None without time stamps, and where they are uneven or their step differs between people."""
-    source = population.source
-    if source is None or (grid := Grid.of(source)) is None or not population.has_time_stamps:
+    if (grid := Grid.of(population.source)) is None or not population.has_time_stamps:
         return None
-    if isinstance(source.moments, pd.MultiIndex):
-        return _nested_duration(source.moments, population.runs is not None)
+    if isinstance(population.moments, pd.MultiIndex):
+        return _nested_duration(population.moments, population.runs is not None)
     if grid.clock is None or any(own.clock is not grid.clock for own in grid.own_steps):
         return None
     return _duration(grid.clock)
@@ -43,8 +42,7 @@ def row_times(population: Population) -> list[pd.Index] | None:
     """For each individual, the time stamp of every row of its table, blank ones included."""
     if population.times is not None:
         return [population.times] * len(population.tables)
-    source = population.source
-    if source is None or (grid := Grid.of(source)) is None:
+    if (grid := Grid.of(population.source)) is None:
         return None
     layouts = grid.own_layouts()
     # The source may hold more individuals, and a table may have been kept without blank rows.
@@ -56,17 +54,15 @@ def row_times(population: Population) -> list[pd.Index] | None:
 
 def row_stamps(population: Population) -> list[pd.Index] | None:
     """`row_times` without the name of the run. None if the rows of a run are only numbered."""
-    times, source = row_times(population), population.source
-    if times is None or population.runs is None or source is None or source.moments is None:
+    times, moments = row_times(population), population.moments
+    if times is None or population.runs is None or moments is None or moments.nlevels != 2:
         return times
-    if source.moments.nlevels != 2:
-        return times
-    stamps = source.moments.get_level_values(1)
+    stamps = moments.get_level_values(1)
     if is_row_numbering(stamps):
         return None
     if not isinstance(stamps, pd.DatetimeIndex):  # seconds into a run say little without the run
         return times
-    return [stamps[joined_labels(source.moments).get_indexer(own)] for own in times]
+    return [stamps[joined_labels(moments).get_indexer(own)] for own in times]
 
 
 def given_rows(population: Population) -> list[np.ndarray]:
@@ -75,7 +71,7 @@ def given_rows(population: Population) -> list[np.ndarray]:
     Where rows are paired, a moment that anyone has counts for everyone.
     """
     times = row_times(population)
-    if times is None or population.source is None or not (grid := Grid.of(population.source)):
+    if times is None or not (grid := Grid.of(population.source)):
         return [np.ones(len(table), dtype=bool) for table in population.tables]
     if population.times is not None:
         return [population.times.isin(grid.moments[grid.holders > 0])] * len(times)

@@ -329,3 +329,17 @@ def test_a_recheck_takes_another_choice_for_constant_columns(frames, refusal):
         with pytest.raises(DataError) as caught:
             recheck(as_population(data, constant="skip"), lags=0, constant="raise", **settings)
         assert str(caught.value) == refusal(data)
+
+
+def test_a_recheck_takes_another_choice_for_missing_values_where_it_can(frames):
+    settings = {"lags": 1, "aligned": None, "method": "search"}
+    gapped = [t.drop([7, 8]) for t in frames.values()]
+    fresh = outcome(lambda: as_population(gapped, missing="drop", **settings))
+    again = outcome(lambda: recheck(as_population(gapped), missing="drop", **settings))
+    np.testing.assert_equal(again, fresh)
+    for columns in ("mood", slice(None)):
+        frames["Bo"].loc[3, columns] = np.nan
+        for first, then in product(("drop", "use"), ("raise", "drop", "use")):
+            population = as_population(frames, missing=first)
+            found = outcome(lambda p=population, m=then: recheck(p, missing=m, **settings))
+            assert ("fit the original tables again" in str(found)) == (first != then)

@@ -13,16 +13,7 @@ from ..names import listing, quoted
 from ..notes import Report
 from ..population import FitSettings, Population
 from ..stacks import stacks
-from .copies import (
-    COLLINEAR,
-    collinear_sets,
-    correlations_of,
-    describe_collinear,
-    describe_near_copies,
-    find_twins,
-    have_full_rank,
-    near_copies,
-)
+from . import copies
 
 SKIP_ADVICE = (
     'Leave out the column or the individual, or pass constant="skip" to leave the column out '
@@ -49,23 +40,20 @@ def check_population(
     usable = [_lagged_rows(own, lags) for own in recordings]
     counts = np.array(list(map(_spare_rows, recordings, usable)))
     if (short := np.flatnonzero(counts < limits.MIN_ROWS)).size:
-        whose = listing(
-            (f"individual {quoted(everyone.individuals[i])} has {counts[i]}" for i in short),
-            _ALL,
-            str,
+        each = (f"individual {quoted(everyone.individuals[i])} has {counts[i]}" for i in short)
+        needed = str(limits.MIN_ROWS) + f" that are complete and have {lags} before them" * bool(
+            lags
         )
-        counting = f" that are complete and have {lags} before them" if lags else ""
         if population.confounds is not None or population.runs is not None:
-            counting += ", beyond one for each confound and further run"
-        message = f"too few usable rows: {whose}. Each needs {limits.MIN_ROWS}{counting}."
+            needed += ", beyond one for each confound and further run"
+        message = f"too few usable rows: {listing(each, _ALL, str)}. Each needs {needed}."
         kept = np.flatnonzero(counts >= limits.MIN_ROWS)
         population, usable = population.only(kept), [usable[i] for i in kept]
         if skip and len(population.tables) >= min(2, len(counts)):
             report.caution(f"Individuals were left out for {message}")
         elif everyone.is_single:
             report.problems.append(
-                f"There are too few usable rows: {counts[0]}. A fit needs "
-                f"{limits.MIN_ROWS}{counting}."
+                f"There are too few usable rows: {counts[0]}. A fit needs {needed}."
             )
         else:
             report.problems.append(f"There are {message} Leave them out, or give them more rows.")
@@ -181,10 +169,10 @@ def _check_columns(
             for k in np.flatnonzero(sound):
                 i, before = members[k], np.ptp(stack[k], axis=1)
                 values, spent = _adjusted(recordings[i], usable[i])
-                explained[i] = ~flat[i] & (np.ptp(values, axis=0) <= COLLINEAR * before)
+                explained[i] = ~flat[i] & (np.ptp(values, axis=0) <= copies.COLLINEAR * before)
                 stack[k], spare[k] = values.T, spare[k] - spent
         judged = ~(flat[members] | small[members] | explained[members]) & sound[:, None]
-        correlations, compared = correlations_of(stack, judged), list(stack)
+        correlations, compared = copies.correlations_of(stack, judged), list(stack)
         for k, i in enumerate(members):
             if (holes := recordings[i].holes) is not None and sound[k]:
                 # Placeholders would hide a copy, so only whole rows are compared.
@@ -193,12 +181,14 @@ def _check_columns(
                     values, spent = _adjusted(recordings[i], whole)
                     compared[k], spare[k] = values.T, len(whole) - spent
                     judged[k] &= np.ptp(values, axis=0) > 0
-                    correlations[k] = correlations_of(values.T[None], judged[k][None])[0]
-        for k, i in enumerate([] if have_full_rank(correlations) else members):
+                    correlations[k] = copies.correlations_of(values.T[None], judged[k][None])[0]
+        for k, i in enumerate([] if copies.have_full_rank(correlations) else members):
             series, paper = compared[k][judged[k]], settings.needs_paired_rows
-            if len(series) and (sets := collinear_sets(correlations[k], series, spare[k], paper)):
+            if len(series) and (
+                sets := copies.collinear_sets(correlations[k], series, spare[k], paper)
+            ):
                 collinear[i], copied[i, [columns[-1] for columns in sets]] = sets, True
-        for k, first, second in near_copies(correlations, ~copied[members]):
+        for k, first, second in copies.near_copies(correlations, ~copied[members]):
             alike.setdefault(members[k], []).append(np.array([first, second]))
     clamped = flat & targets & ~empty
     scarce = np.array(list(map(_is_scarce, recordings, usable)), dtype=bool).reshape(shape) & ~empty
@@ -220,7 +210,7 @@ def _check_columns(
         if marked.any():
             report.problems.append(f"C{by_column(marked, population)[1:]} {fault}")
     if collinear and not skip:
-        report.problems.append(describe_collinear(collinear, population, settings))
+        report.problems.append(copies.describe_collinear(collinear, population, settings))
     skipped = empty | scarce | one_level | flat | explained | copied
     if not METHODS[settings.method].fits_departures:
         for marked, kind in ((skipped & skip, "skip"), (clamped, "fit a target that is clamped:")):
@@ -231,14 +221,14 @@ def _check_columns(
                     f'individual, or pass method="{DEFAULT_METHOD}".'
                 )
     varying = ~(skipped | clamped | small)
-    if not large.any() and (twins := find_twins(tables, usable, varying)):
+    if not large.any() and (twins := copies.find_twins(tables, usable, varying)):
         pairs = (" and ".join(quoted(population.individuals[k]) for k in pair) for pair in twins)
         report.problems.append(
             f"Individuals {listing(pairs, _ALL, str)} have identical data, so one was entered "
             "twice. Remove the duplicate."
         )
     if alike and not report.problems:
-        report.caution(describe_near_copies(alike, population))
+        report.caution(copies.describe_near_copies(alike, population))
     return _skipping(population, skipped, report) if skip or one_level.any() else population
 
 

@@ -6,10 +6,9 @@ import json
 
 import numpy as np
 
-from ..names import listing, quoted
+from ..names import listing, names_a_clock, names_a_counter, quoted
 from ..notes import Report
 from ..population import Population
-from ..roles import names_a_clock, names_a_counter
 from ..stacks import stacks
 
 _SORTED_STEPS = 1.3  # their spread over their mean; events at random times have 1

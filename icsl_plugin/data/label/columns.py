@@ -25,15 +25,15 @@ def match_columns(
 
     With `skip`, a table may lack named columns, and gets empty ones in their place.
     """
-    frames = _with_all_columns(frames) if skip else frames
     limits.check_variables(max(frame.shape[1] for frame in frames.values()))
-    _refuse_one_transposed(frames)
     columns = {label: tuple(frame.columns.tolist()) for label, frame in frames.items()}
     headers = {label: own for label, own in columns.items() if not is_numbered(own)}
+    if not (skip and headers):
+        _refuse_one_transposed(frames)
     model = next(iter(headers or frames))
-    width = frames[model].shape[1]
-    defaults = [f"x{j}" for j in range(width)]
-    variables, positions = _match_headers(headers, report) if headers else (defaults, {})
+    defaults = [f"x{j}" for j in range(frames[model].shape[1])]
+    variables, positions = _match_headers(headers, skip, report) if headers else (defaults, {})
+    limits.check_variables(width := len(variables))
     bare = [label for label in frames if label not in headers]
     for label in bare:
         if frames[label].shape[1] != width:
@@ -54,26 +54,16 @@ def match_columns(
         )
     _refuse_all_transposed(frames, variables, bool(headers), report)
     limits.check_matrices(len(by_owner(frames)), width, lags)
-    moved = {k: frames[k].iloc[:, own] for k, own in positions.items() if own != sorted(own)}
+    moved = {
+        label: frames[label].set_axis(range(len(columns[label])), axis=1).reindex(columns=own)
+        for label, own in positions.items()
+        if own != list(range(width))
+    }
     return frames | moved, variables, bool(headers)
 
 
-def _with_all_columns(frames: Frames) -> Frames:
-    named = {label: own for label, own in frames.items() if not is_numbered(tuple(own.columns))}
-    spellings: dict[str, Hashable] = {}
-    for header in dict.fromkeys(tuple(frame.columns) for frame in named.values()):
-        spellings |= {name_key(name): name for name in header if name_key(name) not in spellings}
-    limits.check_variables(len(spellings))
-    for label, frame in named.items():
-        own = set(map(name_key, frame.columns))
-        if lacking := [name for key, name in spellings.items() if key not in own]:
-            empty = pd.DataFrame(np.nan, frame.index, lacking)
-            named[label] = pd.concat([frame, empty], axis=1)
-    return frames | named
-
-
 def _match_headers(
-    headers: dict[Hashable, tuple[Hashable, ...]], report: Report
+    headers: dict[Hashable, tuple[Hashable, ...]], skip: bool, report: Report
 ) -> tuple[list[str], dict[Hashable, list[int]]]:
     """The variables, in the first table's order and the commonest spelling, and where they are."""
     users = Counter(headers.values())
@@ -92,7 +82,7 @@ def _match_headers(
                 f"{who} has more than one column called {listing(twice)}. "
                 "Rename or remove the duplicate."
             )
-        elif lacks or adds:
+        elif (lacks or adds) and not skip:
             faults = [f"lacks {listing(lacks)}"] * bool(lacks)
             faults += [f"also has {listing(adds)}"] * bool(adds)
             report.problems.append(
@@ -101,9 +91,10 @@ def _match_headers(
                 "on the columns that it has."
             )
     report.refuse()
-    order = keys[next(iter(headers.values()))]
-    places = {header: list(map(row.index, order)) for header, row in keys.items()}
-    return [spelling[key] for key in order], {k: places[header] for k, header in headers.items()}
+    spellings = {k: tidy_name(n) for own in users for k, n in zip(keys[own], own, strict=True)}
+    places = {header: pd.Index(row).get_indexer(list(spellings)) for header, row in keys.items()}
+    variables = list((spellings | spelling).values())
+    return variables, {label: places[header].tolist() for label, header in headers.items()}
 
 
 def _refuse_one_transposed(frames: Frames) -> None:
@@ -180,22 +171,13 @@ def _why_no_numbers(frame: pd.DataFrame, position: int) -> str | None:
             continue
         kind = "text" if isinstance(cell, str) else f"a {type(cell).__name__}"
         advice = "Correct the value, or leave the column out."
-        if kind == "text" and _holds_only_labels(column):
-            advice = f'If it names the individual, pass individual="{column.name}"; '
-            advice += f'if it is a category, categorical=["{column.name}"]; '
-            advice += "otherwise leave the column out."
-        elif kind == "text" and not column.map(is_real).any():
+        if kind == "text" and not column.map(is_real).any():
             advice = f'If it is a category, pass categorical=["{column.name}"]; '
+            if column.astype(str).nunique() <= max(len(column) / limits.MIN_ROWS, 1):
+                advice += f'if it names the individual, individual="{column.name}"; '
             advice += "otherwise leave the column out."
         elif frame.shape[1] > len(frame):
             advice += f" Or is the table transposed? {_TURN}"
         where = f"{quoted(cell)} in row {quoted(row)}"
         return f"holds {kind} where a real number is needed: {where}. {advice}"
     return None
-
-
-def _holds_only_labels(column: pd.Series) -> bool:
-    labels = column.astype(str).unique()
-    return len(labels) * limits.MIN_ROWS <= max(len(column), limits.MIN_ROWS) and not any(
-        map(is_real, labels)
-    )

@@ -10,9 +10,8 @@ import pandas as pd
 
 from ...errors import DataError
 from ..frames import mention_axes
-from ..names import as_list, listing, name_key
+from ..names import as_list, listing, name_key, names_a_clock, names_an_id
 from ..notes import Report
-from ..roles import names_a_clock, names_an_id
 
 _VARIABLES = re.compile(r"variable|var|feature|column|region|roi|parcel|node|channel|sensor|item")
 _ADVICE = {  # by a method that tells the library

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Hashable, Sequence
 from enum import IntEnum
-from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -14,9 +13,8 @@ from ...errors import DataError
 from .. import limits
 from ..categories import holds_labels
 from ..frames import holds_dates
-from ..names import listing, name_key, quoted
+from ..names import listing, name_key, names_a_clock, names_an_id, quoted
 from ..notes import caution
-from ..roles import names_a_clock, names_an_id
 
 _EQUALLY_LONG = 0.8  # the share of the labels that must have one and the same number of rows
 _CHANCE_Z = 4.0  # standard errors that a correlation must exceed, as many columns are tried
@@ -31,62 +29,42 @@ class _Look(IntEnum):
     CLEAR = 2
 
 
-@dataclass(frozen=True, eq=False)
-class _Candidate:
-    """A column or a level of the index, whose values might say whose row it is."""
+class _Column(NamedTuple):
+    """A column, or a level of the index."""
 
     name: Hashable
     values: pd.Series
     in_index: bool
 
-    @cached_property
-    def codes(self) -> np.ndarray:
-        """The labels, numbered in order of appearance."""
-        return pd.factorize(self.values, use_na_sentinel=False)[0]
-
-    @cached_property
-    def sizes(self) -> np.ndarray:
-        return np.bincount(self.codes)
-
-    @cached_property
-    def numbers(self) -> np.ndarray:
-        """NaN for text."""
-        plain = self.values if self.values.dtype.kind in "iuf" else self.values.astype(str)
-        return pd.to_numeric(plain, errors="coerce").to_numpy(float, na_value=np.nan)
-
-    @property
-    def is_text(self) -> bool:
-        return bool(np.isnan(self.numbers).all())
-
-    @property
-    def is_category(self) -> bool:
-        """Whether its type says that it is meant as a variable."""
-        return not self.in_index and holds_labels(self.values)
-
-    @property
-    def is_named(self) -> bool:
-        return names_an_id(self.name)
-
-    @property
-    def is_contiguous(self) -> bool:
-        return bool((np.diff(self.codes) >= 0).all())
-
-    @property
-    def is_balanced(self) -> bool:
-        return bool(np.bincount(self.sizes).max() >= _EQUALLY_LONG * len(self.sizes))
-
     def holds_repeated_labels(self) -> bool:
-        if self.values.dtype.kind not in "iufO" or names_a_clock(self.name):
+        cells, kind = self.values.dropna(), self.values.dtype.kind
+        if kind not in "iufO" or names_a_clock(self.name) or (kind == "f" and (cells % 1).any()):
             return False
-        if self.values.dtype.kind == "f" and (self.values.dropna() % 1 != 0).any():
+        if kind == "O" and not all(isinstance(k, str | int) and type(k) is not bool for k in cells):
             return False
-        cells = self.values.dropna()
-        if cells.dtype.kind == "O" and not all(
-            isinstance(cell, str | int) and not isinstance(cell, bool) for cell in cells
-        ):
-            return False
-        fewest = 2 if self.is_named else limits.MIN_ROWS
-        return cells.nunique() > 1 and np.median(self.sizes) >= fewest and not holds_dates(cells)
+        fewest, sizes = 2 if names_an_id(self.name) else limits.MIN_ROWS, np.bincount(_codes(self))
+        return bool(cells.nunique() > 1 and np.median(sizes) >= fewest) and not holds_dates(cells)
+
+
+class _Candidate:
+    """A column whose values might say whose row it is."""
+
+    def __init__(self, column: _Column) -> None:
+        self.column, (self.name, values, self.in_index) = column, column
+        self.codes, self.labels = _codes(column), values.unique()
+        self.sizes = np.bincount(self.codes)
+        plain = values if values.dtype.kind in "iuf" else values.astype(str)
+        self.numbers = pd.to_numeric(plain, errors="coerce").to_numpy(float, na_value=np.nan)
+        self.is_text = bool(np.isnan(self.numbers).all())
+        self.is_category = not self.in_index and holds_labels(values)  # so meant as a variable
+        self.is_named = names_an_id(self.name)
+        self.is_contiguous = bool((np.diff(self.codes) >= 0).all())
+        self.is_balanced = np.bincount(self.sizes).max() >= _EQUALLY_LONG * len(self.sizes)
+
+
+def _codes(column: _Column) -> np.ndarray:
+    """The labels, numbered in order of appearance."""
+    return pd.factorize(column.values, use_na_sentinel=False)[0]
 
 
 def notice_long_table(
@@ -128,7 +106,7 @@ def _describe(found: _Candidate, verdict: str, source: str) -> str:
     elif not found.is_text and not found.in_index:
         one += "; to keep it as a variable, rename it" if found.is_named else "; or ignore this"
     return (
-        f"{what} {verdict}: its {len(found.sizes)} values ({listing(found.values.unique(), 3)}) "
+        f"{what} {verdict}: its {len(found.sizes)} values ({listing(found.labels, 3)}) "
         f"each have several rows. If it says whose row it is, {several}. If the table is one "
         f"individual's, {one}."
     )
@@ -137,41 +115,26 @@ def _describe(found: _Candidate, verdict: str, source: str) -> str:
 def _likeliest_id(
     table: pd.DataFrame, keys: Sequence[Hashable], others: Sequence[Hashable]
 ) -> tuple[_Look, _Candidate | None]:
-    columns, declared = list(_columns_and_levels(table)), set(map(name_key, keys))
-    taken = declared | set(map(name_key, others))
-    clock = [each for each in columns if name_key(each.name) in declared]
-    clock = clock or [each for each in columns if each.in_index]
-    judged = [
-        (_judge(each, columns, clock), each)
-        for each in columns
-        if name_key(each.name) not in taken and each.holds_repeated_labels()
-    ]
-
-    def rank(pair: tuple[_Look, _Candidate]) -> tuple[int, ...]:
-        look, each = pair
-        # The times of a long table repeat as its ids do, but they are seldom as few.
-        return (
-            look,
-            each.is_named,
-            _tells_rows_apart(each, clock),
-            each.is_contiguous,
-            -len(each.sizes),
-        )
-
-    return max(judged, key=rank, default=(_Look.UNLIKELY, None))
+    index = enumerate(table.index.names)
+    levels = [_Column(name, pd.Series(table.index.get_level_values(k)), True) for k, name in index]
+    columns = levels + [_Column(k, own.reset_index(drop=True), False) for k, own in table.items()]
+    clock = [each for each in columns if name_key(each.name) in map(name_key, keys)] or levels
+    free = (each for each in columns if name_key(each.name) not in map(name_key, [*keys, *others]))
+    found = [_Candidate(each) for each in free if each.holds_repeated_labels()]
+    # The times of a long table repeat as its ids do, but they are seldom as few.
+    found.sort(key=lambda own: len(own.sizes))
+    found.sort(
+        key=lambda own: (own.is_named, _tells_rows_apart(own, clock), own.is_contiguous),
+        reverse=True,
+    )
+    judged = ((_judge(own, columns, clock), own) for own in found)
+    return max(judged, key=lambda pair: pair[0], default=(_Look.UNLIKELY, None))
 
 
-def _columns_and_levels(table: pd.DataFrame) -> Iterator[_Candidate]:
-    for level, name in enumerate(table.index.names):
-        yield _Candidate(name, pd.Series(table.index.get_level_values(level)), True)
-    for name, column in table.items():
-        yield _Candidate(name, column.reset_index(drop=True), False)
-
-
-def _judge(found: _Candidate, columns: list[_Candidate], clock: list[_Candidate]) -> _Look:
+def _judge(found: _Candidate, columns: list[_Column], clock: list[_Column]) -> _Look:
     if found.in_index and found.name is None:
         # pandas.concat gives its keys no name. Row numbers that start again are not contiguous.
-        is_key = found is columns[0] and (found.is_contiguous or found.is_text)
+        is_key = found.column is columns[0] and (found.is_contiguous or found.is_text)
         return _Look.CLEAR if is_key else _Look.UNLIKELY
     is_stray_text = found.is_text and not found.is_category
     if is_stray_text or (not found.in_index and _tells_rows_apart(found, clock)):
@@ -191,20 +154,20 @@ def _judge(found: _Candidate, columns: list[_Candidate], clock: list[_Candidate]
     return _Look.UNLIKELY
 
 
-def _tells_rows_apart(found: _Candidate, clock: list[_Candidate]) -> bool:
+def _tells_rows_apart(found: _Candidate, clock: list[_Column]) -> bool:
     """Whether many of the clock's stamps repeat, but none under one label."""
-    if not (stamps := [each.codes for each in clock if each is not found]):
+    if not (stamps := [_codes(each) for each in clock if each is not found.column]):
         return False
     repeated = pd.MultiIndex.from_arrays(stamps).duplicated().mean()
     return repeated > 1 / 4 and pd.MultiIndex.from_arrays([found.codes, *stamps]).is_unique
 
 
-def _acts_as_a_quantity(found: _Candidate, columns: list[_Candidate]) -> bool:
+def _acts_as_a_quantity(found: _Candidate, columns: list[_Column]) -> bool:
     """Whether other columns rise or fall with its value, as with a rating or a dose.
 
     Individuals differ too, but not along a line through their ids.
     """
-    others = [each.values for each in columns if each is not found and not each.in_index]
+    others = [each.values for each in columns if each is not found.column and not each.in_index]
     measured = [
         own for own in others if own.dtype.kind in "iuf" and not own.is_monotonic_increasing
     ]

@@ -9,9 +9,8 @@ import pandas as pd
 
 from ..clock import even_steps
 from ..frames import Frames, holds_dates, is_row_numbering, whole_if_so, with_index, without_columns
-from ..names import is_numbered, is_unnamed, listing, positions_of, quoted
+from ..names import is_numbered, is_unnamed, listing, names_a_counter, positions_of, quoted
 from ..notes import Report
-from ..roles import names_a_counter
 
 
 def index_by_time(
@@ -54,13 +53,11 @@ def _without_saved_index(frames: Frames, report: Report) -> Frames:
         is_row_numbering(frames[label].index) and (column.is_unique or holds_dates(column))
         for label, column in saved.items()
     )
-    if not usable:
-        if doubtful := [label for label, column in saved.items() if not column.is_unique]:
-            report.caution(f"Left out the first column of {listing(doubtful)}: it has no name.")
-        return stripped
-    return {
-        label: frame.set_axis(_as_index(saved[label]), axis=0) for label, frame in stripped.items()
-    }
+    if usable:
+        return {label: own.set_axis(_as_index(saved[label])) for label, own in stripped.items()}
+    if doubtful := [label for label, column in saved.items() if not column.is_unique]:
+        report.caution(f"Left out the first column of {listing(doubtful)}: it has no name.")
+    return stripped
 
 
 def _is_index(column: pd.Series) -> bool:

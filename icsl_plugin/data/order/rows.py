@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -19,13 +19,6 @@ from .stamps import Timeline, build_timeline
 from .wrapping import Series, count_laps, is_in_order
 
 _BY_POSITION = "reset_index(drop=True) on each table"
-
-
-class Placement(NamedTuple):
-    moments: pd.Index  # everyone's distinct stamps, earliest first
-    places: list[np.ndarray]  # of each individual's rows among them
-    levels: list[Timeline]  # one per level of the index; their places are those of the moments
-    doubts: list[str]  # the warnings that were given about the order
 
 
 def sort_rows(source: Source, indexes: list[pd.Index], has_runs: bool, report: Report) -> Source:
@@ -71,7 +64,11 @@ def in_time_order(frames: Frames) -> Frames:
 
 def _place_rows(
     indexes: list[pd.Index], labels: Sequence[Hashable], has_runs: bool = False
-) -> Placement:
+) -> tuple[pd.Index, list[np.ndarray], list[Timeline], list[str]]:
+    """Everyone's distinct stamps, and the places of each individual's rows among them.
+
+    Also each level of those stamps, and the warnings that were given about their order.
+    """
     alike = all(index.equals(indexes[0]) for index in indexes[1:])
     distinct = indexes[:1] if alike else indexes
     stamped = [not is_row_numbering(index) for index in distinct]
@@ -125,7 +122,7 @@ def _place_rows(
         )
     for doubt in doubts:
         caution(doubt)
-    return Placement(moments, places, levels, doubts)
+    return moments, places, levels, doubts
 
 
 def _split_by(keys: np.ndarray, series: Series) -> list[np.ndarray]:

@@ -15,12 +15,6 @@ from .stamps import Timeline
 _FEWEST_NEIGHBOURS = 0.15  # share of a day's steps that go to the next slot of a shared schedule
 
 
-class Schedule(NamedTuple):
-    moments: pd.MultiIndex  # with those that were missed by everyone
-    places: list[np.ndarray]  # of each individual's rows among them
-    breaks: tuple[np.ndarray, ...] | None  # the first row of a day or run, or after a missed one
-
-
 class _Axis(NamedTuple):
     """The days, or the slots within a day, with those that nobody has."""
 
@@ -34,13 +28,16 @@ def find_schedule(
     levels: list[Timeline],
     has_runs: bool,
     report: Report,
-) -> Schedule:
-    """The places of the `levels` are those of the moments. All but the last name a day or run."""
+) -> tuple[pd.MultiIndex, list[np.ndarray], tuple[np.ndarray, ...] | None]:
+    """The moments with those that everyone missed, each individual's places, and its breaks.
+
+    The places of the `levels` are those of the moments. All but the last name a day or run.
+    """
     *outer, inner = levels
     blocks = np.r_[0, np.any([np.diff(level.places) for level in outer], axis=0).cumsum()]
     within = [np.diff(blocks[own]) == 0 for own in places]
     if not any(own.any() for own in within):  # as with a date and its weekday
-        return Schedule(moments, places, None)
+        return moments, places, None
     stretches = [
         stretch
         for own, steps in zip(places, within, strict=True)
@@ -51,7 +48,7 @@ def find_schedule(
     prompted = not has_runs and _are_prompts(inner, series)
     slots = _slots(inner, clock, series, prompted)
     if slots is None:
-        return Schedule(moments, places, _own_breaks(inner, clock, places, within, report))
+        return moments, places, _own_breaks(inner, clock, places, within, report)
     breaks = tuple(
         np.r_[False, ~steps | (np.diff(slots.places[own]) > 1)]
         for own, steps in zip(places, within, strict=True)
@@ -62,7 +59,7 @@ def find_schedule(
     cells = (blocks if days is None else days.places) * width + slots.places
     spans = [(cells[own[0]], cells[own[-1]]) for own in (stretches if days is None else places)]
     if sum(last - first for first, last in spans) > MOST_ROWS_PER_GIVEN * sum(map(len, places)):
-        return Schedule(moments, places, breaks)
+        return moments, places, breaks
     filled = np.unique(np.concatenate([np.arange(first, last + 1) for first, last in set(spans)]))
     block, slot = np.divmod(filled, width)
     if days is None:
@@ -71,7 +68,7 @@ def find_schedule(
     else:
         names = [days.labels[block]]
     moments = pd.MultiIndex.from_arrays([*names, slots.labels[slot]], names=moments.names)
-    return Schedule(moments, [np.searchsorted(filled, cells[own]) for own in places], breaks)
+    return moments, [np.searchsorted(filled, cells[own]) for own in places], breaks
 
 
 def _are_prompts(inner: Timeline, series: list[np.ndarray]) -> bool:

@@ -40,8 +40,8 @@ class Grid:
     places: tuple[np.ndarray, ...]
 
     @classmethod
-    def of(cls, source: Source) -> Grid | None:
-        if source.moments is None or source.places is None:
+    def of(cls, source: Source | None) -> Grid | None:
+        if source is None or source.moments is None or source.places is None:
             return None
         return cls(source, joined_labels(source.moments), source.places)
 

@@ -40,9 +40,7 @@ def with_common_values(population: Population) -> Population:
 
     Where nobody has, the row is left out: separate guesses would make the column differ.
     """
-    if population.is_single or not population.equal_lengths:
-        return population
-    if all(recording.holes is None for recording in population.recordings):
+    if population.is_single or not population.equal_lengths or not population.has_holes:
         return population
     tables = np.array(population.tables)
     highest, lowest = np.fmax.reduce(tables), np.fmin.reduce(tables)
