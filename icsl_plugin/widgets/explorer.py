@@ -23,8 +23,10 @@ from ..inference.lookup import variable_position
 from ..results.graph import Graph
 from . import pages, panels
 from .controls import Controls
+from .effects import effects_page
 from .frame import Application, row, show, styled
 from .pages import Page
+from .recipe import named_ends
 from .scores import scores_page
 from .state import NEIGHBOURHOOD, ExplorerState
 
@@ -59,7 +61,8 @@ class Explorer(Application):
         self._subject: tuple[str, object] | None = None
         self.controls = Controls(state)
         self._graph, self._details, self._page = (self._new_canvas() for _ in range(3))
-        self._heading, self._rules, self._code, self._link = (widgets.HTML() for _ in range(4))
+        self._heading, self._code, self._link = (widgets.HTML() for _ in range(3))
+        self._rules = row([], "icsl-rules")
         self._progress = widgets.IntProgress()
         self._assemble()
         self._connect()
@@ -125,7 +128,7 @@ class Explorer(Application):
         self._toolbar = row(c._toolbar(), "icsl-toolbar")
         self._body = styled(widgets.HBox([self._graph, inspector]), "icsl-body")
         self._rules_row = row([self._rules, c.reset], "icsl-rules-row")
-        resampling = row([self._progress, c.draws, c.bootstrap])
+        footer = widgets.Box([*c._settings.values(), c.seasons, c.refit, c.draws, c.bootstrap])
         self.children = [
             self._style,
             row([self._heading, exports], "icsl-header"),
@@ -135,15 +138,16 @@ class Explorer(Application):
             self._body,
             styled(self._page, "icsl-page"),
             self._status,
+            self._progress,
             self._rules_row,
-            row([*c._settings.values(), c.seasons, c.refit, resampling], "icsl-footer"),
+            styled(footer, "icsl-footer"),
         ]
         for hidden in (self._progress, self._link):
             show(hidden, False)
 
     def _connect(self) -> None:
         c, state = self.controls, self._state
-        menus = [c.view, c.individual, c.compare, c.lag, c.picture, c.colour, c.score]
+        menus = [c.view, c.individual, c.compare, c.lag, c.picture, c.colour, c.score, c.reference]
         for menu in (*menus, c.cause, c.effect):
             menu.observe(self._moved, "index")
         for control in (c.threshold, c.strength, c.own_layout, c.code):
@@ -153,7 +157,7 @@ class Explorer(Application):
         c.refit.on_click(self._fitting(state.refit))
         c.forbid.on_click(self._fitting(state.rule_on_selected, "forbidden"))
         c.require.on_click(self._fitting(state.rule_on_selected, "required"))
-        c.reset.on_click(self._fitting(state.refit, {}))
+        c.reset.on_click(self._fitting(state.take_back, None))
         c.bootstrap.on_click(self._run_bootstrap)
         c.svg.on_click(lambda _: self._export(self._page_on_show, "svg"))
         c.csv.on_click(lambda _: self._export(self._page_on_show, "csv"))
@@ -178,7 +182,6 @@ class Explorer(Application):
             self._clear_outdated(c.view.value)
             self._show_parts(is_graph)
             self._heading.value = render(panels.heading(state))
-            self._rules.value = render(panels.rules_line(state))
             self._code.value = render(tag("pre", state.code())) if c.code.value else ""
             page = Page("", note("This view could not be drawn."))
             try:
@@ -214,9 +217,11 @@ class Explorer(Application):
             return pages.population_page(state.findings, state.lag)
         if view == "scores" and state.score is not None:
             return scores_page(state.findings, state.score)
+        if view == "shifts":
+            return pages.shifts_page(state.findings, state.reference_condition)
         return {
+            "effects": effects_page,
             "environment": pages.environment_page,
-            "shifts": pages.shifts_page,
             "diagnostics": pages.diagnostics_page,
         }[view](state.findings)
 
@@ -256,8 +261,18 @@ class Explorer(Application):
             with self._one_redraw(), self._reporting("Fitting…"):
                 action(*arguments, **self.controls._typed_settings())
                 self.controls._follow_model(self._state)
+                self._list_rules()
 
         return run
+
+    def _list_rules(self) -> None:
+        self.controls.rules = []
+        for edge, rule in self._state.rules.items():
+            words = f"{rule} {' → '.join(named_ends(edge))}"
+            button = widgets.Button(description=f"✕ {words}", tooltip=f"Take back: {words}")
+            button.on_click(self._fitting(self._state.take_back, [edge]))
+            self.controls.rules.append(button)
+        self._rules.children = self.controls.rules
 
     def _run_bootstrap(self, button: Any) -> None:
         def advance(done: int, total: int) -> None:
