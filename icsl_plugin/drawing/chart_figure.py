@@ -54,7 +54,8 @@ def draw_chart(chart: Chart, ax: Axes | None) -> Axes:
     ax.set_title(chart.title, fontsize="medium", **plain_text())
     ax.spines[["top", "right"]].set_visible(bool(x.slots))
     if ax.get_legend_handles_labels()[0]:
-        corner = 1.12 if y.groups else 1, 1.08 if x.slots else 1  # above a colour bar
+        beside = 0.11 * max((text_width(text) for text, _, _ in y.groups), default=0) / inches[0]
+        corner = 1 + 1.3 * beside, 1.08 if x.slots else 1  # above a colour bar
         legend = ax.legend(fontsize="small", loc="upper left", bbox_to_anchor=corner)
         for text in legend.get_texts():
             text.set(**plain_text())

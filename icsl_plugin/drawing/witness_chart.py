@@ -5,11 +5,11 @@ from __future__ import annotations
 import numpy as np
 import pandas as pd
 
+from ..core.tuning import TUNING
 from . import palette
 from .chart import Axis, Chart, Lines, Slot
 
 _WIDTH, _ROW, _BAR = 160, 17, 10
-_HEARD = 2  # a witness whose evidence is smaller says nothing
 _REACH = 8  # longer bars are cut, so that all charts have one scale
 _COLOURS = {
     "decides": palette.MATCHING,
@@ -30,7 +30,7 @@ def witness_chart(testimony: pd.DataFrame) -> Chart:
             zip(rows, testimony.evidence.clip(-_REACH, _REACH), strict=True)
         )
     ]
-    ticks: dict[float, str] = {-_HEARD: f"-{_HEARD}", _HEARD: f"+{_HEARD}"}
+    ticks: dict[float, str] = {bar: f"{bar:+g}" for bar in (-TUNING.speaking, TUNING.speaking)}
     verdicts = [(row.verdict, k, 1) for k, row in enumerate(rows)]
     return Chart(
         "witnesses",

@@ -218,7 +218,9 @@ def _edges(fit: Fit) -> Iterator[str]:
         yield f"The number of lags was chosen from the data: {fit.options.lags}."
     if fit.options.lags:
         lagged = np.count_nonzero(estimate.lagged, axis=(1, 2, 3))
-        yield f"Lagged edges{each}, up to lag {fit.options.lags}: {span(lagged)}."
+        yield Prose(
+            f"Lagged edges{each}, up to lag {fit.options.lags}: {span(lagged)}. See ", EDGES, "."
+        )
     edges = estimate.strengths_by_lag() != 0
     if estimate.levels is not None and edges.any() and not fit.population.is_single:
         levels = np.bincount(fit.levels[edges], minlength=len(LEVELS))

@@ -104,7 +104,7 @@ def reproduce(model: ICSL, data: Any, *, checksum: str, **described: Any) -> ICS
         A new, fitted model.
     """
     from ..estimator import ICSL
-    from .code import require_checksum
+    from .checksum import require_checksum
     from .recipe import Recipe
 
     if isinstance(data, ICSL):

@@ -1,4 +1,4 @@
-"""A fit with the settings behind it, as something to edit and refit."""
+"""A fit with the settings behind it, as something to edit, refit and print as Python."""
 
 from __future__ import annotations
 
@@ -14,8 +14,19 @@ from ..errors import DataError
 from ..estimator import ICSL
 from ..fitting import KeyColumns, Settings, learn
 from ..results.fit import Fit
+from .checksum import checksum
 
 _NOT_DECIDING = ("prior_knowledge", "n_jobs", "progress", "apply_prior_knowledge_softly")
+
+
+@dataclass(frozen=True)
+class Origin:
+    """How the code gets at the data. What has no name is left for the user to fill in."""
+
+    data: str | None = None
+    is_model: bool = False  # a fitted model, which holds its data and what describes them
+    imports: tuple[str, ...] = ()
+    confounds: str | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,6 +97,36 @@ class Recipe:
             given["interventions"] = acted_on
         return given
 
+    def code(self, origin: Origin, n_draws: int | None = None) -> str:
+        """Python for this model. One statement fits and checks, so a failure assigns nothing."""
+        imports, settings = ["ICSL", *origin.imports], _keywords(self.chosen)
+        if self.settings.prior_knowledge is not None:
+            imports.insert(1, "Knowledge")
+            settings.append(f"prior_knowledge={self.knowledge!r}")
+        data = f"{origin.data},  # for the data that it holds"
+        described = []
+        if not origin.is_model:
+            data = (
+                f"{origin.data},"
+                if origin.data
+                else "data,  # put the tables that you explored here"
+            )
+            described = [f"{keyword}," for keyword in _keywords(self.described)]
+            if self.fit.population.confounds is not None and self.key_columns.confounds is None:
+                described.append(f"confounds={origin.confounds or 'confounds'},")
+        check = f"checksum={checksum(self.fit)!r},  # stops if the data or the graphs differ"
+        arguments = [f"ICSL({', '.join(settings)}),", data, *described, check]
+        lines = [
+            f"from icsl_plugin import {', '.join(imports)}",
+            "from icsl_plugin.widgets import reproduce",
+            "",
+            "model = reproduce(",
+            *(f"    {argument}" for argument in arguments),
+            ")",
+            *[f"bootstrap = model.bootstrap(n_sampling={n_draws})"] * bool(n_draws),
+        ]
+        return "\n".join(lines) + "\n"
+
 
 def with_rules(knowledge: Knowledge, rules: dict[Edge, str]) -> Knowledge:
     """Add edges that are "forbidden" or "required" to what is known."""
@@ -114,6 +155,10 @@ def _seasons_as_given(setting: Any, fit: Fit) -> Any:
         if are_periods(setting) and seasons_in_rows(setting, fit.population) == used:
             return plain_seasons(setting)
     return list(used)
+
+
+def _keywords(values: dict[str, Any]) -> list[str]:
+    return [f"{name}={value!r}" for name, value in values.items()]
 
 
 def _plain(value: Any) -> Any:

@@ -24,9 +24,8 @@ from ..errors import ICSLError, ICSLWarning
 from ..estimator import ICSL
 from ..inference.lookup import require_several
 from ..results.graph import Graph
-from .code import Origin, write_code
 from .findings import Findings
-from .recipe import Recipe, with_rules
+from .recipe import Origin, Recipe, with_rules
 from .scores import read_scores
 
 CONSENSUS, TRUTH, NOTHING = "consensus", "truth", "nothing"
@@ -203,7 +202,7 @@ class ExplorerState:
             warnings.warn(message, ICSLWarning, stacklevel=2)
 
     def code(self) -> str:
-        return write_code(self.findings.recipe, self._origin, self.findings.n_draws)
+        return self.findings.recipe.code(self._origin, self.findings.n_draws)
 
     def _read_truth(self, truth: Any) -> np.ndarray:
         size = len(self.individuals)

@@ -6,6 +6,7 @@ from xml.etree.ElementTree import Element
 
 import numpy as np
 
+from ..core.tuning import TUNING
 from ..drawing.cards import edge_name, edge_rows, note, ranked
 from ..drawing.chart_svg import chart_svg
 from ..drawing.markup import scrolling, tag
@@ -56,8 +57,9 @@ def why_section(fit: Fit, threshold: float) -> Element | None:
         for edge in edges.head(_EDGES_EXPLAINED).itertuples()
     ]
     caption = (
-        "Each witness is a kind of evidence on direction, which can fail for reasons of its own. A "
-        "bar that passes +2 speaks for the arrow, and one that passes -2 for the reverse."
+        "Each witness is a kind of evidence on direction, which can fail for reasons of its own. "
+        "Green bars back the arrow, and orange ones the reverse. A bar counts by itself beyond the "
+        f"lines at ±{TUNING.speaking:g}, and shorter ones can add up."
     )
     if len(tiles) < len(edges):
         caption += f" These are the first {len(tiles)} of {len(edges):,}; all are in evidence.csv."

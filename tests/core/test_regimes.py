@@ -8,6 +8,7 @@ from scipy.signal import butter, filtfilt, lfilter
 
 from icsl_plugin import ICSL, explore, load
 from icsl_plugin.cli import main
+from icsl_plugin.widgets.recipe import Origin, Recipe
 from icsl_plugin.widgets.report import render_report
 
 ROWS = 300
@@ -175,8 +176,8 @@ def test_the_explorer_and_the_command_take_the_setting(flipped, tmp_path):
     explorer.controls.regimes.value = False
     explorer.controls.refit.click()
     assert explorer.model.changes().empty
-    assert "regimes=False" in explorer.code
-    assert "regimes" not in explore(flipped).code
+    assert "regimes=False" in Recipe.of(explorer.model).code(Origin())
+    assert "regimes" not in Recipe.of(flipped).code(Origin())
 
     pd.DataFrame(chain(FLIP)[0], columns=list("abcd")).to_csv(tmp_path / "one.csv", index=False)
     command = ["fit", str(tmp_path / "one.csv"), "--out", str(tmp_path / "out"), "--overwrite"]
