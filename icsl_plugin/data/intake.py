@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..core.methods import DEFAULT_METHOD
+from ..errors import DataError
 from . import limits
 from .check.checks import SKIP_ADVICE, by_column, check_population
 from .check.codes import mention_codes

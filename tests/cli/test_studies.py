@@ -174,7 +174,7 @@ def test_an_experiment_gets_its_shifts_in_the_datas_units():
         table = pd.DataFrame({"a": a, "b": slope * a + rng.laplace(size=1000)})
         table.to_csv(f"data/{name}.csv", index=False)
     fitted("data --interventions dosed=a")
-    shifts = pd.read_csv("out/shifts.csv")
+    shifts = pd.read_csv("out/shifts.csv").sort_values("individual")
     assert shifts[["individual", "variable", "change", "target"]].to_numpy().tolist() == [
         ["cut", "b", "slopes", False],
         ["dosed", "a", "intercept", True],
