@@ -11,6 +11,8 @@ from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from ...errors import DataError
 from .. import limits
@@ -58,29 +60,35 @@ class Cells:
 
 
 def as_cells(grid: np.ndarray, lines: np.ndarray, written: Any = True) -> Cells:
-    text = pd.Series(grid.ravel(), dtype="string[pyarrow]").str.strip()
-    plain = text.str.lower()
-    plain = plain.mask(plain == "true", "1").mask(plain == "false", "0")
-    if (exotic := plain.str.contains("[^ -~]")).any():
-        plain[exotic] = plain[exotic].map(_plain)
+    # Arrow's own functions: on a small file, pandas' wrappers cost more than the work.
+    text = pc.utf8_trim_whitespace(pa.array(pd.array(grid.ravel(), dtype="string[pyarrow]")))
+    plain = pc.utf8_lower(text)
+    for word, digit in (("true", "1"), ("false", "0")):
+        plain = pc.if_else(pc.equal(plain, word), digit, plain)
+    exotic = pc.match_substring_regex(plain, "[^ -~]")
+    if odd := plain.filter(exotic).to_pylist():
+        plain = pc.replace_with_mask(plain, exotic, pa.array(map(_plain, odd), plain.type))
     point, comma = _parse(plain, "."), _parse(plain, ",")
     number = ~np.isnan(point) | ~np.isnan(comma)
     return Cells(
-        text.to_numpy(object),
+        np.asarray(text, object),
         np.repeat(lines, grid.shape[1]),
         np.broadcast_to(written, grid.shape).ravel(),
-        (text != "").to_numpy(bool),
+        np.asarray(pc.not_equal(text, ""), bool),
         number,
-        ~number & ~plain.isin(_MISSING).to_numpy(bool),
+        ~number & ~np.asarray(pc.is_in(plain, pa.array(_MISSING, plain.type)), bool),
         point,
         comma,
     )[np.arange(grid.size).reshape(grid.shape)]
 
 
-def _parse(texts: pd.Series, mark: str) -> np.ndarray:
-    numerals = texts.where(texts.str.fullmatch(_NUMERALS[mark]))
-    numerals = numerals.str.replace(f"[+{_THOUSANDS[mark]}]", "", regex=True).str.replace(",", ".")
-    return numerals.astype("float64[pyarrow]").to_numpy(float, na_value=np.nan)
+def _parse(texts: pa.Array, mark: str) -> np.ndarray:
+    fits = pc.match_substring_regex(texts, f"^{_NUMERALS[mark]}$")
+    values = np.full(len(texts), np.nan)
+    if len(numerals := texts.filter(fits)):
+        numerals = pc.replace_substring_regex(numerals, f"[+{_THOUSANDS[mark]}]", "")
+        values[np.asarray(fits, bool)] = pc.replace_substring(numerals, ",", ".").cast(pa.float64())
+    return values
 
 
 def find_separator(text: str, decimal: str | None) -> str:
