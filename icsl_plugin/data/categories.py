@@ -178,6 +178,7 @@ def _levels(columns: list[pd.Series], name: str, most: int, report: Report) -> L
     order = fullest if set(found) <= set(fullest) else sorted(found, key=natural_key)
     labels = tuple(found[text] for text in dict.fromkeys(order) if text in found)
     cells = sum(int(column.count()) for column in columns)
+    spellings = pd.Index([name_key(own).rstrip(".") for own in labels])
     if len(labels) > most or len(labels) > max(cells / 2, 2):
         report.problems.append(
             f"Column {quoted(name)} has too many levels for a category: {len(labels):,} in "
@@ -185,11 +186,11 @@ def _levels(columns: list[pd.Series], name: str, most: int, report: Report) -> L
             f'it says whose row it is, pass individual="{name}". Otherwise merge its rare levels, '
             "or leave it out."
         )
-    elif (alike := pd.Index(map(name_key, labels)).duplicated(keep=False)).any():
+    elif (alike := spellings.duplicated(keep=False)).any():
         report.caution(
-            f"Column {quoted(name)} has levels that differ only in case or spacing: "
-            f"{listing(labels[k] for k in np.flatnonzero(alike))}. They were kept apart; if they "
-            "are the same, spell them alike."
+            f"Column {quoted(name)} has levels that, full stops aside, differ only in case or "
+            f"spacing: {listing(labels[k] for k in np.flatnonzero(alike))}. They were kept apart; "
+            "if they are the same, spell them alike."
         )
     return labels
 

@@ -276,3 +276,9 @@ def test_holes_in_a_category_and_in_its_effect():
     assert model["p1"].simulate(50).notna().all(axis=None) and np.isfinite(model.score(tables))
     drawn = model.plot_residuals("place", "stress", individual="p1").collections[0].get_offsets()
     assert len(drawn) <= len(tables["p1"][["place", "stress"]].dropna())
+
+
+def test_levels_that_differ_by_a_full_stop_are_pointed_out(frames):
+    table = frames["Ann"].assign(place=["home", "work", "home.", "work"] * 5)
+    with pytest.warns(ICSLWarning, match="'home', 'home.'"):
+        as_population([table], categorical=["place"])

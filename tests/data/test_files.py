@@ -542,3 +542,12 @@ def test_a_table_of_scores_is_no_recording(columns, names, frames, tmp_path, ass
     write(tmp_path, {"people": pd.DataFrame({"name": names} | scores)[["name", *columns]]})
     with pytest.warns(ICSLWarning, match="about the individuals: 'people.csv'"):
         assert_intact(read_population(tmp_path, time="t"))
+
+
+@pytest.mark.parametrize(
+    ("line", "cells"), [(2, "(1.5),(2.5),3"), (2, "<0.1,1.5-,3"), (4, "lo,hi,3")]
+)
+def test_a_faulty_row_is_not_taken_for_the_header(line, cells, frames, tmp_path):
+    frames["Bo"].iloc[:2, 0] = np.nan
+    write(tmp_path, {"Bo": frames["Bo"]}, lambda t: with_line(csv(t), line - 1, cells))
+    assert f"line {line}, column 'heart rate'" in refusal_to_read(tmp_path)

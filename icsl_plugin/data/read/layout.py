@@ -13,6 +13,7 @@ from .cells import SAMPLE_ROWS, Cells
 
 _TOTAL = re.compile(r"(totals?|sum|grandtotal|mean|average):?")
 _COMMENT = re.compile(r"#(?!N/A$|[A-Z/0]+[!?]$)", re.IGNORECASE)  # not a spreadsheet's errors
+_DRESSED_NUMBER = re.compile(r"[(<>$€£]\s?\d+[.,]\d+\)?|\d+[.,]\d+[-*%]")
 _UNIT = re.compile(
     r"[(\[].*|.*[%/°].*|[kmcnµμ]?(g|m|s|l|V|Hz|Pa|mol)|min|h|sec|bpm|mmHg|a\.?u\.?"
     r"|(count|point|unit|hour|day|year)s?"
@@ -156,7 +157,15 @@ class Layout:
             return 0, None
         *above, position = (k for k, rank in ranks.items() if rank == max(ranks.values()))
         line = self.rows.line[position, 0]
-        if above and self.rows.line[above[-1], 0] == line - 1:
+        is_data = (
+            (self.numbers > self.words)
+            & ~self.comment
+            & (self.rows.written.sum(axis=1) >= self.width)
+        )
+        is_dressed = any(map(_DRESSED_NUMBER.fullmatch, self.rows.text[position, self.numeric]))
+        if above and (is_dressed or is_data[above[0] + 1 : position].any()):
+            position = above[0]  # the later one is a row of data with faulty cells
+        elif above and self.rows.line[above[-1], 0] == line - 1:
             units = [bool(_UNIT.fullmatch(text)) for text in self.rows.text[position, self.numeric]]
             if np.mean(units) > 0.5:
                 position = above[-1]

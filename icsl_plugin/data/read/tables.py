@@ -34,7 +34,7 @@ class _Found(NamedTuple):
     part: Hashable
     sheet: Sheet
     fault: NoTableError | None
-    lists_files: bool
+    first_columns: np.ndarray  # of a page that is short enough to be a list of the files
 
     @property
     def width(self) -> int:
@@ -70,7 +70,6 @@ def read_tables(files: dict[str, Path], reading: Reading) -> Sheets:
 
 def _read_files(files: dict[str, Path], reading: Reading, everyone: list[str]) -> Sheets:
     found, cells = [], 0
-    calls = {_call(call) for name in everyone for call in (name, bids.subject(name))}
     for name, path in files.items():
         for part, page in read_pages(path, reading).items():
             where = repr(path.name) + f", sheet {part!r}" * (path.suffix.lower() == ".xlsx")
@@ -78,7 +77,9 @@ def _read_files(files: dict[str, Path], reading: Reading, everyone: list[str]) -
                 sheet, fault = as_sheet(page, where, reading), None
             except NoTableError as error:
                 sheet, fault = Sheet(pd.DataFrame()), error
-            found.append(_Found(name, part, sheet, fault, _lists(page, calls, everyone)))
+            found.append(
+                _Found(name, part, sheet, fault, _first_columns(page, 3 * len(everyone) + 10))
+            )
             limits.check_cells(cells := cells + sheet.frame.size, "The files")
     found = _without_extras(found, files, reading.report)
     sheets, parts = {}, Counter(own.file for own in found)
@@ -105,7 +106,8 @@ def _without_extras(found: list[_Found], files: dict[str, Path], report: Report)
         # Notes are believed of a sheet beside a table, and of a .txt file. A .csv file is damaged.
         beside = max(widest.values()) if path.suffix.lower() == ".txt" else widest[own.file]
         name = repr(path.name) + f", sheet {own.part!r}" * (own.part != "")
-        if own.lists_files and 2 * len(usual & set(map(name_key, own.sheet.frame))) < len(usual):
+        is_odd = 2 * len(usual & set(map(name_key, own.sheet.frame))) < len(usual)
+        if is_odd and _name_the_files(own.first_columns, files):
             skipped.setdefault("a table about the individuals", []).append(name)
         elif own.width < min(beside, 2):
             skipped.setdefault("holding no table of numbers", []).append(name)
@@ -116,15 +118,16 @@ def _without_extras(found: list[_Found], files: dict[str, Path], report: Report)
     return kept
 
 
-def _lists(page: Page, calls: Collection[str], files: list[str]) -> bool:
-    """Whether it is about as long as the list of files, and its first columns name many of them."""
-    content = page.content
-    if not len(files) > 2 or len(content) > 3 * len(files) + 10:
-        return False
-    cells = content.text[:, :3] if isinstance(content, Cells) else content.iloc[:, :3].to_numpy()
+def _first_columns(page: Page, longest: int) -> np.ndarray:
+    cells = page.content if len(page.content) <= longest else page.content[:0]
+    return np.array(cells.text[:, :3] if isinstance(cells, Cells) else cells.iloc[:, :3])
+
+
+def _name_the_files(cells: np.ndarray, files: Collection[str]) -> bool:
+    calls = {_call(call) for name in files for call in (name, bids.subject(name))}
     # Without numbers, the separator is not found.
-    named = {_call(re.split("[,;]", str(cell))[0]) for cell in cells.flat}.intersection(calls)
-    return len(named) >= max(min(len(files) - 1, len(content) - 1) / 2, 2)
+    named = calls.intersection(_call(re.split("[,;]", str(cell))[0]) for cell in cells.flat)
+    return len(named) >= max((min(len(files), len(cells)) - 1) / 2, 2)
 
 
 def _call(name: Hashable) -> str:
