@@ -10,13 +10,14 @@ import pandas as pd
 
 from ..core.tuning import TUNING
 from ..core.types import DOUBTS, LEVELS, VERDICTS, WITNESSES, Estimate, Record
+from .prose import Prose, Setting
 
 if TYPE_CHECKING:
     from .fit import Fit
 
 _FOR, _AGAINST = VERDICTS.index("for"), VERDICTS.index("against")
 _MEANINGS = {
-    "knowledge": "the prior knowledge allows no other direction",
+    "knowledge": "the prior knowledge rules out the reverse",
     "intervention": "fewer mechanisms need to differ between the conditions",
     "environment": "what the individuals share of the two variables is independent",
     "collider": "the graph needs fewer edges",
@@ -26,6 +27,28 @@ _MEANINGS = {
     "variance": "one slope serves calm and lively stretches",
     "curve": "a smooth curve of the cause leaves plain noise",
 }
+_AS_A_STIMULUS = {
+    "knowledge": "the cause is the same in everyone, so nobody's own data can move it"
+}
+_OPENINGS = {
+    "": "The direction is decided.",
+    "direction": "The direction is undecided.",
+    "split": "The direction is undecided, because many individuals have the reverse.",
+    "conflict": "The direction is undecided, because the witnesses contradict each other.",
+    "loop": "{cause} and {effect} seem to act on each other.",
+    "hidden cause": "An unmeasured cause of both {cause} and {effect} fits better than an edge.",
+    "coarse scale": "The direction is undecided, and a scale with a floor or few steps hides "
+    "much of the evidence.",
+    "shared cause": "{cause} and {effect} are linked only in what the individuals share, so "
+    "something that acts on all individuals may cause both.",
+}
+_OTHER_REMEDIES = {
+    "loop": Prose("Fit with ", Setting("feedback", True), " to keep both directions."),
+    "hidden cause": "So would measuring the common cause.",
+    "shared cause": "Individuals who were measured at other times or places may too.",
+    "conflict": "More rows would not, since each witness would only grow surer.",
+}
+_NO_RECORD = "This model was saved before witnesses were recorded. Fit it again to see them."
 _MOST_TIMES = 10  # the data that a faint witness is projected to; beyond, it may be pure chance
 
 
@@ -118,64 +141,45 @@ class Why(NamedTuple):
 def why_this_way(fit: Fit, cause: int, effect: int, holders: Sequence[int]) -> Why:
     """For a same-row edge, as most of those among these individuals who have it were heard."""
     record, shown = _record(fit.estimate), np.array(list(holders), dtype=int)
-    having = shown[fit.estimate.adjacency[shown, effect, cause] != 0]
-    own = (record.edges[:, 1:3] == [effect, cause]).all(axis=1) & np.isin(
-        record.edges[:, 0], having
-    )
-    evidence, verdicts, claim = np.full(len(WITNESSES), np.nan), np.zeros(len(WITNESSES), int), -1
-    if own.any():
-        claim = int(np.bincount(record.edges[own, 3]).argmax())
-        evidence, verdicts = record.evidence[claim], record.verdicts[claim]
+    is_the_edge = (record.edges[:, 1:3] == [effect, cause]).all(axis=1)
+    claims = record.edges[is_the_edge & np.isin(record.edges[:, 0], shown), 3]
+    claim = [np.bincount(claims).argmax()] if len(claims) else []
+    evidence, verdicts = record.evidence[claim].ravel(), record.verdicts[claim].ravel()
     heard = np.flatnonzero(verdicts)
+    meanings = _MEANINGS | _AS_A_STIMULUS if fit.estimate.common_columns[cause] else _MEANINGS
     table = pd.DataFrame(
         {
             "witness": np.array(WITNESSES, object)[heard],
             "evidence": evidence[heard],
             "verdict": np.array(VERDICTS, object)[verdicts[heard]],
+            "meaning": np.array([meanings[name] for name in WITNESSES], object)[heard],
         }
     )
-    table["meaning"] = table.witness.map(_MEANINGS)
-    if len(shown) == 1:
-        doubt = DOUBTS[fit.doubts[shown[0], effect, cause]]
-    else:
-        doubts = fit.doubts[having, effect, cause]
-        doubted = 2 * np.count_nonzero(doubts) > len(doubts) or not len(doubts)
-        doubt = DOUBTS[np.bincount(doubts[doubts != 0], minlength=2)[1:].argmax() + 1] * doubted
-        reverse = np.count_nonzero(fit.estimate.adjacency[shown, cause, effect]) - np.count_nonzero(
-            fit.estimate.adjacency[having, cause, effect]
-        )
-        doubt = doubt or "split" * (2 * reverse > len(having))
-    ends = str(fit.names[cause]), str(fit.names[effect])
-    pooled = np.count_nonzero(record.edges[:, 3] == claim) > 1
-    sentence = _sentence(table, doubt, *ends) if fit.estimate.verdicts is not None else _NO_RECORD
-    return Why(table, sentence, _remedy(table, doubt, pooled, *ends) if doubt else "")
+    doubt, ends = _doubt(fit, cause, effect, shown), tuple(map(str, fit.names[[cause, effect]]))
+    sentence = _NO_RECORD if fit.estimate.verdicts is None else _sentence(table, doubt, *ends)
+    more = "rows" if fit.population.is_single else "rows, or individuals with this edge,"
+    return Why(table, sentence, _remedy(table, doubt, more, *ends) if doubt else "")
 
 
-_NO_RECORD = "This model was saved before witnesses were recorded. Fit it again to see them."
+def _doubt(fit: Fit, cause: int, effect: int, shown: np.ndarray) -> str:
+    """That of most holders, as in a consensus; or "split" if many others have the reverse."""
+    ours, theirs = fit.estimate.adjacency[shown[:, None], [effect, cause], [cause, effect]].T != 0
+    doubts = fit.doubts[shown[ours], effect, cause]
+    if 2 * np.count_nonzero(doubts) > len(doubts):
+        return DOUBTS[np.bincount(doubts[doubts != 0]).argmax()]
+    return "split" if 2 * (theirs & ~ours).sum() > ours.sum() else ""
 
 
 def _sentence(table: pd.DataFrame, doubt: str, cause: str, effect: str) -> str:
     backing = table[table.verdict.isin(["decides", "for"])].sort_values("evidence", ascending=False)
     objecting = table[table.verdict == "against"].sort_values("evidence")
     if not doubt and backing.empty:
-        return f"{cause} → {effect} is part of a loop, which fits far better than any graph without it."
-    opening = {
-        "": f"{cause} → {effect} is decided.",
-        "direction": "The direction is undecided.",
-        "split": "The direction is undecided, because many individuals have the reverse.",
-        "conflict": "The direction is undecided, because the witnesses contradict each other.",
-        "loop": f"{cause} and {effect} seem to act on each other.",
-        "hidden cause": f"An unmeasured cause of both {cause} and {effect} fits better than an edge.",
-        "coarse scale": "The direction is undecided, and a scale with a floor or few steps hides "
-        "much of the evidence.",
-        "shared cause": f"{cause} and {effect} are linked only in what the individuals share, so "
-        "something that they all share may drive both.",
-    }[doubt]
-    parts = [opening]
+        return f"{cause} → {effect} lies on a loop, which fits far better than a graph without it."
+    parts = [_OPENINGS[doubt].format(cause=cause, effect=effect)]
     if not backing.empty:
-        parts.append(f"In this direction, {_listed(backing)}.")
+        parts.append(f"With {cause} → {effect}, {_listed(backing)}.")
     if not objecting.empty:
-        parts.append(f"In the reverse, {_listed(objecting)}.")
+        parts.append(f"With {effect} → {cause}, {_listed(objecting)}.")
     if backing.empty and objecting.empty:
         parts.append("No witness speaks clearly for either direction.")
     elif doubt in ("direction", "coarse scale") and objecting.empty:
@@ -188,30 +192,21 @@ def _listed(witnesses: pd.DataFrame) -> str:
     return f"{', '.join(others)}, and {last}" if others else last
 
 
-def _remedy(table: pd.DataFrame, doubt: str, pooled: bool, cause: str, effect: str) -> str:
+def _remedy(table: pd.DataFrame, doubt: str, more: str, cause: str, effect: str) -> str:
     experiment = (
         f"An intervention on {cause} would settle it: if {effect} does not follow, "
-        f"{cause} is not its cause."
+        f"{cause} is not its cause. "
     )
-    others = {
-        "loop": "Fit with feedback=True to keep both directions.",
-        "hidden cause": "Measuring the common cause would too.",
-        "shared cause": "So would individuals who were measured at other times or places.",
-        "conflict": "More rows would not, since each witness would only grow surer.",
-    }
-    if doubt in others:
-        return f"{experiment} {others[doubt]}"
+    if doubt in _OTHER_REMEDIES:
+        return experiment + _OTHER_REMEDIES[doubt]
     # A witness's strength grows with the root of the rows.
     leaning = np.nan_to_num(table.evidence.to_numpy(float), posinf=0.0)
     best = leaning.max(initial=0.0)
     times = (TUNING.clear / best) ** 2 if best > 0 else np.inf
-    if best <= -leaning.min(initial=0.0) or not 1 < times <= _MOST_TIMES:
-        finer = " A finer scale for both would give more witnesses a say." * (
-            doubt == "coarse scale"
+    if best > -leaning.min(initial=0.0) and 1 < times <= _MOST_TIMES:
+        return experiment + (
+            f"If the present evidence is no accident, about {max(round(times), 2)} times as many "
+            f"{more} would also make it clear."
         )
-        return f"{experiment} More rows of the same kind are unlikely to.{finer}"
-    more = "rows or individuals" if pooled else "rows, or more individuals with this edge,"
-    return (
-        f"If the present evidence is no accident, about {max(round(times), 2)} times as many {more} "
-        f"would make it clear. {experiment}"
-    )
+    finer = " A finer scale would give more witnesses a say." * (doubt == "coarse scale")
+    return experiment + "More rows of the same kind are unlikely to." + finer

@@ -19,6 +19,7 @@ from ..evidence.reversals import Reversals
 from ..evidence.testimony import weaker
 from ..model.columns import SAME_ROW
 from ..model.graphs import Graphs
+from ..score.price import Prior
 from ..score.total import Score
 from ..tuning import TUNING
 from .gate import State
@@ -41,7 +42,7 @@ def keep_shared_links(graphs: Graphs, acyclic: State, errors: np.ndarray) -> Sha
 def _heard_links(acyclic: State) -> tuple[list[Link], Hearing] | None:
     """The links, if there are any, each pointing as the witnesses lean; and their hearing."""
     graphs, score = acyclic.graphs, acyclic.score
-    links = [] if score.conditions else list(_absorbed_links(graphs, score))
+    links = [] if score.conditions else list(_absorbed_links(graphs))
     if not links or (hearing := _hearing_on(graphs, score, links)) is None:
         return None
     claims, leaning = hearing.claims, np.zeros(graphs.same_row.shape[1:])
@@ -77,7 +78,7 @@ def _with_strengths(graphs: Graphs, links: list[Link], errors: np.ndarray) -> np
     return added
 
 
-def _absorbed_links(graphs: Graphs, score: Score) -> Iterator[Link]:
+def _absorbed_links(graphs: Graphs) -> Iterator[Link]:
     """The unlinked pairs that the typical individual's rows would show without an environment."""
     study, environment = graphs.study, graphs.environment
     if environment is None:
@@ -90,14 +91,14 @@ def _absorbed_links(graphs: Graphs, score: Score) -> Iterator[Link]:
         members = np.flatnonzero(environment.stimulus == stimulus)
         rows, typical = study.rows[members].mean(), np.median(np.abs(shares[members]), axis=0)
         shown = _direct_correlations(series, rows) * typical * typical[:, None]
-        price = score.prior.price(rows, SAME_ROW, shown) + TUNING.clear
+        price = Prior.guess(study).price(rows, SAME_ROW, shown) + TUNING.clear
         evidence = -rows * np.log1p(-(shown**2)) * plain * plain[:, None] * (allowed | allowed.T)
         places = graphs.orders[members].argsort(axis=1).mean(axis=0)
         for pair in np.argwhere(np.triu(evidence > price, 1)):
             cause, effect = pair[places[pair].argsort(kind="stable")]
-            # An edge that explains less than this is a mere remnant of the link.
+            # A much weaker edge is a mere remnant of the link.
             both_ways = members[:, None], pair, pair[::-1]
-            is_firm = graphs.t_squared(*both_ways) > evidence[effect, cause]
+            is_firm = 2 * np.abs(graphs.strengths[both_ways]) > abs(shown[effect, cause])
             is_firm |= study.required[pair, pair[::-1]] | (shapes[both_ways] != 0)
             linked = (graphs.same_row[both_ways] & is_firm).any(axis=1)
             has_part = np.abs(shares[members][:, pair].prod(axis=1)) > typical[pair].prod() / 2

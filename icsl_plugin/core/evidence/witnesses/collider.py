@@ -46,11 +46,13 @@ class Colliders:
         passes_on &= firm[who[:, None], causes[:, None], self.columns]
         # A parent of both, which only the cause would need with the edge turned round.
         objects = self.of_cause & self.of_effect & (self.spared_by_reverse > TUNING.clear)
-        by_parent = collides * self.spared_at_cause + passes_on * self.spared_at_effect
-        by_parent -= objects * self.spared_by_reverse
+        support = (collides * self.spared_at_cause + passes_on * self.spared_at_effect).sum(axis=1)
+        # An edge that is not clearly absent takes away support, but gives the reverse none.
+        support *= (case.claims.total(support) > 0)[case.claims.claim]
+        evidence = support - (objects * self.spared_by_reverse).sum(axis=1)
         heard = case.free & (case.claims.total((collides | passes_on | objects).any(axis=1)) > 0)
         stretches = case.reversals.starts.shape[1]
-        losses = np.tile(by_parent.sum(axis=1, keepdims=True) / stretches, stretches)
+        losses = np.tile(evidence[:, None] / stretches, stretches)
         return Testimony.of(case.claims, losses, heard, case.model_holds)
 
 
