@@ -125,7 +125,7 @@ class Tuning:
     # search has picked the ones that chance favours; and at most as the odds against cancelling.
     collider_share: float = 0.5
     cancelling: float = 8.0
-    hearings: int = 2  # each followed by a search; a third changes little
+    hearings: int = 2  # the second is on better parents, and gains 0.03 in the best guess
     near_copy: float = 0.9999  # from this correlation, what tells two columns apart is rounding
 
     # Experiments that nobody declared.

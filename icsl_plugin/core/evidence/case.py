@@ -13,6 +13,8 @@ from .checks import model_holds
 from .pairs import Pairs, normal_scores
 from .reversals import Reversals
 
+_SERIES_PER_PAIR = 8  # that a witness works on at once
+
 
 class Case:
     """For acyclic graphs, which must not change meanwhile.
@@ -38,6 +40,11 @@ class Case:
         if self.absorbed:
             return np.zeros(len(self.claims), dtype=bool)
         return model_holds(self.reversals, self.coarse)
+
+    @cached_property
+    def exact(self) -> np.ndarray:
+        """(claims,) whether it holds for the shapes too, which no coarse scale has."""
+        return self.model_holds & ~self.coarse
 
     @cached_property
     def curved(self) -> np.ndarray:
@@ -66,10 +73,8 @@ class Case:
         """(entries, width) the columns that hold the cause or the effect at some lag."""
         (_, effects, causes), columns = self.claims.at, self.study.columns
         numbers = np.arange(columns.width)
-        lagged, variable = (
-            (numbers >= columns.variables) & (numbers < columns.plain),
-            numbers % columns.variables,
-        )
+        lagged = (numbers >= columns.variables) & (numbers < columns.plain)
+        variable = numbers % columns.variables
         return lagged & ((variable == causes[:, None]) | (variable == effects[:, None]))
 
     @cached_property
@@ -90,31 +95,42 @@ class Case:
         # Aligned individuals may all show the same accident.
         return np.maximum(*totals) / (claims.sizes if self.study.aligned else claims.sizes**0.5)
 
+    def lots(self, chosen: np.ndarray, size: int) -> list[np.ndarray]:
+        """The entries of the `chosen` claims, in lots with about equally many other parents."""
+        claim = self.claims.claim
+        parents = self.claims.mean(self.other_parents.sum(axis=1))[claim]
+        entries = np.flatnonzero(chosen[claim])
+        entries = entries[parents[entries].argsort(kind="stable")]
+        return [entries[k : k + size] for k in range(0, len(entries), size)]
+
     def ask(
         self,
         question: Callable[[Pairs, np.ndarray], np.ndarray],
         chosen: np.ndarray,
-        shape: tuple[int, ...],
         series: np.ndarray,
+        *,
         others: np.ndarray | None = None,
+        by_claim: bool = False,
     ) -> np.ndarray:
-        """(entries, *shape) the answers for the `chosen` claims, and zero for the rest.
+        """(entries, ...) the answers for the `chosen` claims, of which there must be some.
 
         The question is put to some entries' pairs at a time, along with their stretches' starts.
+        The other entries get zero. `by_claim` adds each claim's answers up, which spares memory.
         """
         others = self.other_parents if others is None else others
-        entries = np.flatnonzero(chosen[self.claims.claim])
-        entries = entries[others[entries].sum(axis=1).argsort(kind="stable")]  # to spare padding
-        size = max(BATCH // (8 * self.study.lengths.max()), 1)
-        lots = [entries[k : k + size] for k in range(0, len(entries), size)]
+        lines = self.claims.claim if by_claim else np.arange(len(self.claims.who))
 
-        def answer(lot: np.ndarray) -> np.ndarray:
+        def answer(lot: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
             starts = self.reversals.starts[self.claims.who[lot]]
-            return question(self._pairs(lot, series, others[lot]), starts)
+            found = question(self._pairs(lot, series, others[lot]), starts)
+            firsts = np.flatnonzero(np.diff(lines[lot], prepend=-1))
+            return lines[lot][firsts], np.add.reduceat(found, firsts)
 
-        answers = np.zeros((len(self.claims.who), *shape))
-        for lot, found in zip(lots, self.study.runtime.map(answer, lots), strict=True):
-            answers[lot] = found
+        size = max(BATCH // (_SERIES_PER_PAIR * self.study.lengths.max()), 1)
+        found = self.study.runtime.map(answer, self.lots(chosen, size))
+        answers = np.zeros((lines[-1] + 1, *found[0][1].shape[1:]))
+        for places, values in found:
+            answers[places] += values
         return answers
 
     def _pairs(self, entries: np.ndarray, series: np.ndarray, others: np.ndarray) -> Pairs:

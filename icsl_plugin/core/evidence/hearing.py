@@ -60,12 +60,17 @@ class Hearing:
         of_the_pair = {name: self.of_witness(name) for name in _OF_THE_PAIR}
         return of_the_pair | self._relying_on(self._from_the_past())
 
+    def may_overrule(self) -> bool:
+        """False spares hearing the witnesses that only repeat the score."""
+        if (self.case.free & ~self.case.exact).any():
+            return True
+        return any((self.of_witness(name).strength < -1).any() for name in _BEYOND_THE_SCORE)
+
     def leaning(self) -> np.ndarray:
         """(claims,) what the witnesses say for each direction, in units of the score."""
         case = self.case
         # Where the model holds, it takes a witness who speaks clearly to overrule the search.
-        trusted = case.model_holds & ~case.coarse
-        leaning = np.where(trusted, TUNING.speaking**2, 2 * self._odds_as_found)
+        leaning = np.where(case.exact, TUNING.speaking**2, 2 * self._odds_as_found)
         for name, testimony in self.first_testimonies.items():
             exact = testimony.strength * np.abs(testimony.strength)
             # The search has already weighed what the score's own terms say against a direction.
@@ -76,8 +81,7 @@ class Hearing:
     @cached_property
     def ruling(self) -> Ruling:
         """A direction that is decided may decide its neighbours', as in Meek's rules."""
-        claims, (who, effects, causes) = self.claims, self.claims.at
-        firm, testimonies = self._from_the_past(), self.first_testimonies
+        claims, firm, testimonies = self.claims, self._from_the_past(), self.first_testimonies
         doubted = intervention.open_to_doubt(self.case.reversals) & ~self.case.known
         # The bar is set before any direction relies on another, or one accident could lower it.
         p_values, pooled = self._p_values(testimonies), claims.holders > 1
@@ -96,9 +100,8 @@ class Hearing:
             p_values = self._p_values(testimonies)
         # Against a path of decided edges, the reverse would close a loop.
         paths = reachability(firm[:, :, : self.case.study.variables])
-        implied = (claims.mean(paths[who, effects, causes]) > 0.5) & ~(
-            decided | objection | doubted
-        )
+        implied = claims.mean(paths[claims.at]) > 0.5
+        implied &= ~(decided | objection | doubted)
         collider = testimonies["collider"]
         strength = np.where(implied, np.fmax(collider.strength, TUNING.clear), collider.strength)
         testimonies = testimonies | {"collider": collider._replace(strength=strength)}
@@ -124,7 +127,7 @@ class Hearing:
     def _odds_as_found(self) -> np.ndarray:
         """(claims,) for the direction that the search chose, if other edges gave it a reason."""
         case, (who, effects, causes) = self.case, self.claims.at
-        found = case.other_parents.any(axis=1) * float(not case.absorbed)
+        found = np.where(case.other_parents.any(axis=1), float(not case.absorbed), 0.0)
         if case.score.overruled is not None:
             found[case.score.overruled[who, causes, effects]] *= -1
         return TUNING.as_found * self.claims.mean(found)
@@ -134,12 +137,12 @@ class Hearing:
         odds = np.array([_log_odds(name, each) for name, each in testimonies.items()])
         two_agree = (odds >= TUNING.seconding).sum(axis=0) >= 2
         enough = odds.sum(axis=0) + self._odds_as_found > TUNING.sure
-        return enough & (two_agree | (odds.max(axis=0) > TUNING.alone))
+        return ~self.case.exact & enough & (two_agree | (odds.max(axis=0) > TUNING.alone))
 
     def _p_values(self, testimonies: Testimonies) -> np.ndarray:
         """Two-sided, from the summed losses of the witnesses that are sound."""
         claims = self.claims
-        losses = sum(t.losses * t.sound[claims.claim, None] for t in testimonies.values())
+        losses = np.sum([t.losses * t.sound[claims.claim, None] for t in testimonies.values()], 0)
         p_values = 2 * stdtr(losses.shape[1] - 1, -replication(claims, losses))
         p_values[claims.total(losses.sum(axis=1)) < TUNING.decisive] = 1.0
         by_design = self.case.known | (testimonies["intervention"].strength > TUNING.clear)
@@ -147,7 +150,7 @@ class Hearing:
 
 
 def _log_odds(name: str, testimony: Testimony) -> np.ndarray:
-    strength = np.nan_to_num(testimony.strength).clip(-TUNING.strongest, TUNING.strongest)
+    strength = np.nan_to_num(testimony.rough).clip(-TUNING.strongest, TUNING.strongest)
     return TUNING.weights.get(name, 0.0) * strength
 
 

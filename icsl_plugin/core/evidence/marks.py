@@ -1,4 +1,4 @@
-"""The rule that marks the edges. It reads the graphs, and never edits them."""
+"""The marks on the edges. They read the graphs, and never edit them."""
 
 from __future__ import annotations
 

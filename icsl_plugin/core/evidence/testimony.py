@@ -15,6 +15,7 @@ class Testimony(NamedTuple):
     strength: np.ndarray  # (claims,) like a z statistic; NaN where it has nothing to go on
     sound: np.ndarray  # (claims,) bool: its assumptions pass their check, so it may decide alone
     losses: np.ndarray  # (entries, stretches) what the reverse would lose, in units of the score
+    rough: np.ndarray  # (claims,) the strength that it has if its assumptions are not relied on
 
     @classmethod
     def of(
@@ -25,11 +26,12 @@ class Testimony(NamedTuple):
         # A loss that is the same in every stretch may still be too small to matter.
         most = np.sqrt(np.abs(claims.total(losses.sum(axis=1))))
         strength = np.clip(replication(claims, losses), -most, most)
-        return cls(np.where(heard, strength, np.nan), sound & heard, losses)
+        strength = np.where(heard, strength, np.nan)
+        return cls(strength, sound & heard, losses, strength)
 
     def unless_sound(self, strength: np.ndarray) -> Testimony:
         """With another strength where its assumptions fail."""
-        return self._replace(strength=np.where(self.sound, self.strength, strength))
+        return self._replace(strength=np.where(self.sound, self.strength, strength), rough=strength)
 
 
 def replication(claims: Claims, losses: np.ndarray) -> np.ndarray:

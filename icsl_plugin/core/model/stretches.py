@@ -27,7 +27,7 @@ def stretch_starts(study: Study) -> np.ndarray:
 
 
 def sum_by_stretch(by_row: np.ndarray, starts: np.ndarray) -> np.ndarray:
-    """(k, ..., stretches) from (k, ..., n) values, zero in unused rows, and (k, stretches) starts."""
+    """(k, ..., stretches) from (k, ..., n) values, which must be zero in unused rows."""
     if not len(by_row):
         return np.zeros((*by_row.shape[:-1], starts.shape[1]))
     lines = np.arange(by_row[..., 0].size).reshape(len(by_row), -1, 1)

@@ -87,7 +87,7 @@ class Score:
         if levels:
             total += levels.charge + levels.lacking.sum(axis=(1, 2))[levels.groups].sum()
         if self.overruled is not None:
-            # One unit a row is more than a direction gains from any model that is only roughly true.
+            # One unit a row outweighs what a direction gains from a model that is roughly true.
             total += study.rows @ (graphs.same_row & self.overruled).sum(axis=(1, 2))
         if self.skew and self.skew.sign:
             # Each holder of an edge pays its share, or a split vote would escape the term.

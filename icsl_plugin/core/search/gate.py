@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import logging
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
@@ -16,7 +16,6 @@ from ..score.total import Score
 from ..tuning import TUNING
 
 _TRACE = logging.getLogger("icsl_plugin.trace")
-_OF_THE_GRAPHS = {"reversals", "hearing", "rivals"}  # which no price on a direction changes
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,6 +49,7 @@ class Move(NamedTuple):
     propose: Callable[[Search], Iterable[State]]  # each is judged before the next is asked for
     margin: float = 0.0  # by which a proposal must win
     rounds: int = 1  # it is repeated while it gains, up to so many times
+    adds_a_term: bool = False  # to the score, so the proposal's own score is the judge
 
 
 class Step(NamedTuple):
@@ -83,24 +83,22 @@ class Search:
     def score(self) -> Score:
         return self.state.score
 
-    def offer(self, name: str, proposal: State, margin: float = 0.0) -> bool:
-        """The present score judges both. What a proposal has learned comes only along with it."""
-        value = proposal.value if proposal.score is self.score else self.score(proposal.graphs)
-        step = Step(name, self.state.value, value, value < self.state.value - margin)
+    def offer(
+        self, name: str, proposal: State, margin: float = 0.0, adds_a_term: bool = False
+    ) -> bool:
+        """One score judges both. What a proposal has learned comes only along with it."""
+        judge = proposal.score if adds_a_term else self.score
+        before, value = (
+            each.value if each.score is judge else judge(each.graphs)
+            for each in (self.state, proposal)
+        )
+        step = Step(name, before, value, value < before - margin)
         self.trace.append(step)
         _TRACE.debug("%s%s", "  " * self.depth, step)
         if step.accepted:
             self.state = proposal
             self.acyclic = self.acyclic if proposal.graphs.cyclic else proposal
         return step.accepted
-
-    def relearn(self, score: Score) -> None:
-        """From now on, judge by this score. The graphs stay as they are, and so does their hearing."""
-        state = replace(self.state, score=score)
-        vars(state).update(
-            {name: vars(self.state)[name] for name in _OF_THE_GRAPHS & {*vars(self.state)}}
-        )
-        self.state = self.acyclic = state
 
     def run(self, move: Move) -> bool:
         """Repeat a move while it gains, and return whether it came to rest."""
@@ -112,7 +110,7 @@ class Search:
             before, first = self.graphs, len(self.trace)
             self.graphs.study.runtime.stage(move.name)
             for proposal in move.propose(self):
-                self.offer(move.name, proposal, move.margin)
+                self.offer(move.name, proposal, move.margin, move.adds_a_term)
             gain = sum(step.before - step.proposed for step in self.trace[first:] if step.accepted)
             same_width = before.study.width == self.graphs.study.width
             if gain < least or (same_width and (before.edges == self.graphs.edges).all()):

@@ -55,10 +55,11 @@ def troubled(random_graph, simulate):
 def test_no_accepted_move_raises_the_score(monkeypatch, troubled, shared, trouble):
     offer, verdicts = Search.offer, []
 
-    def audited(search, name, proposal, *margin):
+    def audited(search, name, proposal, margin=0.0, adds_a_term=False):
         held, states = search.state, [state_of(search.graphs), state_of(proposal.graphs)]
-        before, after = afresh(held.score, held.graphs), afresh(held.score, proposal.graphs)
-        verdicts.append(accepted := offer(search, name, proposal, *margin))
+        judge = proposal.score if adds_a_term else held.score
+        before, after = afresh(judge, held.graphs), afresh(judge, proposal.graphs)
+        verdicts.append(accepted := offer(search, name, proposal, margin, adds_a_term))
         assert search.state is (proposal if accepted else held)
         assert search.trace[-1][1:3] == pytest.approx((before, after), abs=0.01)
         assert not accepted or after <= before + 0.01

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from ...model.design import BATCH
 from ...tuning import TUNING
 from ..case import Case, padded
 from ..testimony import Testimony
@@ -21,19 +22,18 @@ class Colliders:
     def __init__(self, case: Case) -> None:
         self.case, study, (who, effects, causes) = case, case.study, case.claims.at
         self.columns, real = padded(case.other_parents)
-        precision, rows = _precision(case, self.columns, real), study.rows[who, None]
-        effect_needs = _squared_t(precision, _EFFECT, rows)
-        cause_needs = _squared_t(_without(precision, _EFFECT), _CAUSE, rows)
-        cause_would_need = _squared_t(precision, _CAUSE, rows)
-        effect_would_need = _squared_t(_without(precision, _CAUSE), _EFFECT, rows)
-        self.spared_at_cause = _spared(cause_needs, cause_would_need)
-        self.spared_at_effect = _spared(effect_needs, effect_would_need)
-        self.spared_by_reverse = _spared(effect_would_need, effect_needs)
+        spared = np.zeros((3, *real.shape))
+        for lot in case.lots(case.free, BATCH // (2 + real.shape[1]) ** 2 + 1):
+            most = real[lot].sum(axis=1).max()
+            spared[:, lot, :most] = _spared_edges(
+                case, lot, self.columns[lot, :most], real[lot, :most]
+            )
+        self.spared_at_cause, self.spared_at_effect, self.spared_by_reverse = spared
 
         # Lagged edges are sparse for many reasons, such as a market that leaves nothing to predict.
         lagged = (self.columns >= study.variables) & (self.columns < study.columns.plain)
         lagged &= ~np.take_along_axis(case.past_of_the_ends, self.columns, axis=1)
-        lagged &= (case.model_holds & ~case.coarse)[case.claims.claim, None]
+        lagged &= case.exact[case.claims.claim, None]
         counted = real & (lagged | (self.columns < study.variables)) & case.claims.holds[:, None]
         self.of_cause = case.graphs.edges[who[:, None], causes[:, None], self.columns] & counted
         self.of_effect = case.graphs.edges[who[:, None], effects[:, None], self.columns] & counted
@@ -56,8 +56,25 @@ class Colliders:
         return Testimony.of(case.claims, losses, heard, case.model_holds)
 
 
-def _spared(needed: np.ndarray, otherwise: np.ndarray) -> np.ndarray:
-    """The evidence that an edge is absent, from its t² and what that would be in the other direction.
+def _spared_edges(
+    case: Case, entries: np.ndarray, columns: np.ndarray, real: np.ndarray
+) -> list[np.ndarray]:
+    """(k, q) each: that the cause needs no such parent; the effect; and the reversed effect."""
+    precision = _precision(case, entries, columns, real)
+    rows = case.study.rows[case.claims.who[entries], None]
+    effect_needs = _squared_t(precision, _EFFECT, rows)
+    cause_needs = _squared_t(_without(precision, _EFFECT), _CAUSE, rows)
+    cause_would_need = _squared_t(precision, _CAUSE, rows)
+    effect_would_need = _squared_t(_without(precision, _CAUSE), _EFFECT, rows)
+    return [
+        _absence(cause_needs, cause_would_need),
+        _absence(effect_needs, effect_would_need),
+        _absence(effect_would_need, effect_needs),
+    ]
+
+
+def _absence(needed: np.ndarray, otherwise: np.ndarray) -> np.ndarray:
+    """The evidence that an edge is absent, from its t², and its t² in the other direction.
 
     It counts only as far as the rows could have shown the edge, and never for more than the odds
     that paths cancel. Chance adds 1 to each t².
@@ -66,9 +83,11 @@ def _spared(needed: np.ndarray, otherwise: np.ndarray) -> np.ndarray:
     return could_show - np.minimum(needed - 1, TUNING.cancelling)
 
 
-def _precision(case: Case, columns: np.ndarray, real: np.ndarray) -> np.ndarray:
-    """(entries, 2 + q, 2 + q) the inverse correlations of cause, effect and the other parents."""
-    who, effects, causes = case.claims.at
+def _precision(
+    case: Case, entries: np.ndarray, columns: np.ndarray, real: np.ndarray
+) -> np.ndarray:
+    """(k, 2 + q, 2 + q) the inverse correlations of cause, effect and the other parents."""
+    who, effects, causes = (each[entries] for each in case.claims.at)
     columns = np.column_stack([causes, effects, columns])
     real = np.column_stack([np.ones((len(who), 2), dtype=bool), real])
     grams = case.study.grams[who[:, None, None], columns[:, :, None], columns[:, None]]

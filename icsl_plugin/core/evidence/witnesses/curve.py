@@ -31,8 +31,10 @@ def testify(case: Case) -> Testimony:
     testimony = Testimony.of(claims, reversals.losses_by_term(exact)[:, GAUSSIAN], exact, exact)
     if not rough.any():
         return testimony
-    losses = case.ask(_losses, rough, reversals.starts.shape[1:], case.normal_scores)
-    strength = Testimony.of(claims, losses * case.study.worth[claims.who, None], rough, rough)[0]
+    losses = case.ask(_losses, rough, case.normal_scores)
+    losses *= case.study.worth[claims.who, None]
+    strength = Testimony.of(claims, losses, rough, rough).strength
+    # Ties and floors bend a line too, so there it says half as much.
     return testimony.unless_sound(np.where(case.coarse, strength / 2, strength))
 
 

@@ -21,7 +21,8 @@ def testify(case: Case, firm: np.ndarray) -> Testimony:
     heard = case.free & claims.of_population & (case.score.conditions is not None)
     margins = np.maximum(_margins(reversals, None), _margins(reversals, firm))
     no_losses = np.zeros((len(claims.who), reversals.starts.shape[1]))
-    return Testimony(np.where(heard, TUNING.clear * margins, np.nan), heard, no_losses)
+    strength = np.where(heard, TUNING.clear * margins, np.nan)
+    return Testimony(strength, heard, no_losses, strength)
 
 
 def _margins(reversals: Reversals, firm: np.ndarray | None) -> np.ndarray:

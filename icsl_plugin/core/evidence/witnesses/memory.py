@@ -28,7 +28,7 @@ def testify(case: Case) -> Testimony:
     if not heard.any():
         return Testimony.of(claims, np.zeros((len(claims.who), stretches)), heard, heard)
     others = case.other_parents & ~case.past_of_the_ends
-    costs = case.ask(_costs, heard, (2, 4, stretches), case.normal_scores, others)
+    costs = case.ask(_costs, heard, case.normal_scores, others=others)
     totals = claims.total(costs.sum(axis=3))  # (claims, 2, 4)
     form = totals[:, :, [_STATE, _DRIVE]].argmin(axis=2)[claims.claim]
     own_past = np.take_along_axis(costs, form[:, :, None, None], axis=2)[:, :, 0]

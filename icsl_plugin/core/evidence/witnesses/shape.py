@@ -29,14 +29,13 @@ _LEAST_SIZE, _FLATTENING = 0.3, 1.6
 
 
 def testify(case: Case) -> Testimony:
-    claims, exact = case.claims, case.free & case.model_holds & ~case.coarse
+    claims, exact = case.claims, case.free & case.exact
     rough = case.free & ~exact
     losses = case.reversals.losses_by_term(exact)[:, SHAPE]
     testimony = Testimony.of(claims, losses, exact & claims.total(losses).any(axis=1), exact)
     if not rough.any():
         return testimony
-    shape = 2, 2, 9, case.reversals.starts.shape[1]
-    sums = claims.total(case.ask(_products, rough, shape, case.study.series))
+    sums = case.ask(_products, rough, case.study.series, by_claim=True)
     left = Dependence.of(sums, claims.total(case.study.used[claims.who])[:, None, None])
     plain, spread = (by_misfit(left.size[:, k], left.error[:, k].mean(axis=1)) for k in range(2))
     strength = _PLAIN_SHARE * plain + (1 - _PLAIN_SHARE) * spread

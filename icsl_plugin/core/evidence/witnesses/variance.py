@@ -26,9 +26,9 @@ def testify(case: Case) -> Testimony:
     stretches = case.reversals.starts.shape[1]
     if not heard.any():
         return Testimony.of(claims, np.zeros((len(claims.who), stretches)), heard, heard)
-    found = case.ask(_costs_and_misfits, heard, (2, 2, stretches), case.normal_scores)
+    found = case.ask(_costs_and_misfits, heard, case.normal_scores)
     costs, misfits = found[:, :, 0] * study.worth[claims.who, None, None], found[:, :, 1]
-    sound = case.model_holds & ~case.coarse & ~case.changing & ~case.curved
+    sound = case.exact & ~case.changing & ~case.curved
     testimony = Testimony.of(claims, costs[:, 1] - costs[:, 0], heard, sound)
     by_chance = (stretches - 1) * claims.sizes
     misfits = claims.total(misfits.sum(axis=2)) - by_chance[:, None]

@@ -20,7 +20,9 @@ from ..sweeps import refit, sweep
 
 
 def _applies(search: Search) -> bool:
-    return not (search.graphs.cyclic or search.score.conditions)
+    if search.graphs.cyclic or search.score.conditions:
+        return False
+    return search.state.hearing.may_overrule()
 
 
 def _propose(search: Search) -> Iterator[State]:
@@ -31,11 +33,11 @@ def _propose(search: Search) -> Iterator[State]:
         return
     if state.score.overruled is not None:
         turned |= state.score.overruled & ~trial.same_row
-    search.relearn(replace(state.score, overruled=turned))
+    score = replace(state.score, overruled=turned)
     refit(trial, afresh=True)
-    trial.levels = learn_levels(trial, search.score)
-    sweep(trial, search.score, passes=0)
-    yield State(trial, search.score, state.converged)
+    trial.levels = learn_levels(trial, score)
+    sweep(trial, score, passes=0)
+    yield State(trial, score, state.converged)
 
 
 def _as_the_witnesses_lean(state: State) -> Graphs:
@@ -54,4 +56,6 @@ def _as_the_witnesses_lean(state: State) -> Graphs:
     return trial
 
 
-HEED_THE_WITNESSES = Move("heeding the witnesses", _applies, _propose, rounds=TUNING.hearings)
+HEED_THE_WITNESSES = Move(
+    "heeding the witnesses", _applies, _propose, rounds=TUNING.hearings, adds_a_term=True
+)

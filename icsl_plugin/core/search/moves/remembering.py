@@ -5,10 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import replace
 
+import numpy as np
+
 from ...tuning import TUNING
 from ..acyclic import search_acyclic
 from ..gate import Move, Search, State
 from .refining import settled
+
+_MOST = 0.75  # of the edges; the wrong ones among them fail the checks too
 
 
 def _applies(search: Search) -> bool:
@@ -20,16 +24,13 @@ def _applies(search: Search) -> bool:
     memory, holders = hearing.of_witness("memory"), hearing.claims.holders
     if not (memory.sound & (abs(memory.strength) > TUNING.clear)).any():
         return False
-    return bool(
-        4 * holders @ (memory.sound & hearing.case.model_holds)
-        > 3 * holders @ (memory.strength == memory.strength)
-    )
+    fitting = holders @ (memory.sound & hearing.case.model_holds)
+    return bool(fitting > _MOST * holders @ np.isfinite(memory.strength))
 
 
 def _propose(search: Search) -> Iterator[State]:
-    search.relearn(replace(search.score, remembering=True))
-    yield settled(search, search.graphs.copy())
+    yield settled(search, search.graphs.copy(), replace(search.score, remembering=True))
     yield search_acyclic(search.graphs.study, search.depth + 1, remembering=True).state
 
 
-REMEMBER = Move("allowing for memory", _applies, _propose)
+REMEMBER = Move("allowing for memory", _applies, _propose, adds_a_term=True)
