@@ -134,6 +134,8 @@ class Hearing:
 
     def _agree(self, testimonies: Testimonies) -> np.ndarray:
         """(claims,) whether witnesses that are only roughly right are enough together."""
+        if self.case.score.conditions:  # the weights were not measured on experiments
+            return np.zeros(len(self.claims), dtype=bool)
         odds = np.array([_log_odds(name, each) for name, each in testimonies.items()])
         two_agree = (odds >= TUNING.seconding).sum(axis=0) >= 2
         enough = odds.sum(axis=0) + self._odds_as_found > TUNING.sure

@@ -73,11 +73,22 @@ def residual(
 
 def shares_below(values: np.ndarray, present: np.ndarray) -> np.ndarray:
     """Each value's rank among the rows in use, from 0 to 1. Ties share one."""
+    return _as_share(_ranks(values, present, "average") - 0.5, present, 0.5)
+
+
+def rank_ranges(values: np.ndarray, present: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The shares of the rows in use that lie below each value, and that do not lie above it."""
+    lowest, highest = (_ranks(values, present, method) for method in ("min", "max"))
+    return _as_share(lowest - 1, present, 0.4), _as_share(highest, present, 0.6)
+
+
+def _ranks(values: np.ndarray, present: np.ndarray, ties: str) -> np.ndarray:
     # Rounded, so that the last digits of a computation break no tie.
-    ranks = rankdata(np.where(present, values.round(9), np.inf), axis=-1)
-    return np.where(
-        present, (ranks - 0.5) / np.maximum(present.sum(axis=-1, keepdims=True), 1), 0.5
-    )
+    return rankdata(np.where(present, values.round(9), np.inf), ties, axis=-1)
+
+
+def _as_share(ranks: np.ndarray, present: np.ndarray, unused: float) -> np.ndarray:
+    return np.where(present, ranks / np.maximum(present.sum(axis=-1, keepdims=True), 1), unused)
 
 
 def normal_scores(values: np.ndarray, present: np.ndarray) -> np.ndarray:

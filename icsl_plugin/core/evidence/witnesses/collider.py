@@ -66,10 +66,12 @@ def _spared_edges(
     cause_needs = _squared_t(_without(precision, _EFFECT), _CAUSE, rows)
     cause_would_need = _squared_t(precision, _CAUSE, rows)
     effect_would_need = _squared_t(_without(precision, _CAUSE), _EFFECT, rows)
+    # The search has picked edges that chance favours, which matters less the more hold them.
+    luck = float(__import__("os").environ.get("LUCK", 8)) / case.claims.holders[case.claims.claim[entries], None]
     return [
-        _absence(cause_needs, cause_would_need),
-        _absence(effect_needs, effect_would_need),
-        _absence(effect_would_need, effect_needs),
+        _absence(cause_needs, cause_would_need - luck),
+        _absence(effect_needs, effect_would_need - luck),
+        _absence(effect_would_need, effect_needs - luck),
     ]
 
 
@@ -79,7 +81,7 @@ def _absence(needed: np.ndarray, otherwise: np.ndarray) -> np.ndarray:
     It counts only as far as the rows could have shown the edge, and never for more than the odds
     that paths cancel. Chance adds 1 to each t².
     """
-    could_show = np.minimum(TUNING.collider_share * (otherwise - 1), TUNING.cancelling)
+    could_show = np.minimum(float(__import__("os").environ.get("SHARE", .5)) * (otherwise - 1), TUNING.cancelling)
     return could_show - np.minimum(needed - 1, TUNING.cancelling)
 
 

@@ -7,14 +7,18 @@ from __future__ import annotations
 
 import numpy as np
 
+from ...score.skew import SkewContrast
 from ..case import Case
 from ..testimony import Testimony
 
 
 def testify(case: Case) -> Testimony:
-    claims, skew = case.claims, case.score.skew
+    claims, study, skew = case.claims, case.study, case.score.skew
     losses = np.zeros((len(claims.who), case.reversals.starts.shape[1]))
     if skew and skew.trusted:
-        losses += case.reversals.by_skew()
+        # The score has the contrasts of the population's first graph alone.
+        contrast = SkewContrast.of(study, case.graphs.same_row.any(axis=0)).assuming(skew.sign)
+        losses = contrast.favouring(*claims.at)
     heard = case.free & claims.total(losses).any(axis=1)
-    return Testimony.of(claims, losses, heard, case.model_holds | bool(case.study.skew))
+    sound = claims.of_population & (case.model_holds | bool(study.skew))
+    return Testimony.of(claims, losses, heard, sound)
