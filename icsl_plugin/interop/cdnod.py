@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..data.label.foreign import as_pandas
 from ..errors import DataError, ICSLError, ICSLWarning
 
 # What cdnod takes after c_indx, in its order.
@@ -70,6 +71,7 @@ def translate_arguments(
 
 def split_by_context(data: Any, c_indx: Any) -> dict[Hashable, Any]:
     """One table per value of `c_indx`, with the rows in the order given."""
+    data = as_pandas(data)
     table = data if isinstance(data, pd.DataFrame) else np.asarray(data, dtype=object)
     context = pd.DataFrame(c_indx)
     if table.ndim != 2 or context.shape != (len(table), 1):
@@ -100,7 +102,7 @@ def split_by_context(data: Any, c_indx: Any) -> dict[Hashable, Any]:
 
 def split_confounds(confounds: Any, c_indx: Any) -> Any:
     """Confounds that are stacked as the data are. Column names pass through."""
-    stacked = isinstance(confounds, pd.DataFrame | pd.Series | np.ndarray)
+    stacked = isinstance(confounds := as_pandas(confounds), pd.DataFrame | pd.Series | np.ndarray)
     if not stacked or len(confounds) != len(c_indx):
         return confounds
     if confounds.ndim == 1:

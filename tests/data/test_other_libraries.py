@@ -10,7 +10,7 @@ import pytest
 import xarray as xr
 from scipy import sparse
 
-from icsl_plugin import ICSL, read_population
+from icsl_plugin import ICSL, icsl, read_population
 from icsl_plugin.data.intake import as_population
 from icsl_plugin.errors import DataError
 
@@ -77,6 +77,13 @@ def test_a_model_finds_its_columns_again_in_polars(long):
     table = long.assign(outlier0=long["t"] == 3)
     model = ICSL().fit(pl.from_pandas(table), confounds=["outlier*"], **KEYS)
     assert model.score(pl.from_pandas(table)) == model.score(table)
+
+
+def test_polars_tables_may_be_stacked_as_for_cdnod(long):
+    table = pl.from_pandas(long.drop(columns=["subject", "t"]))
+    found = icsl(table.drop("steps"), long["subject"], confounds=table.select("steps")).model
+    assert list(found.feature_names_in_) == ["heart rate", "mood"]
+    np.testing.assert_array_equal(np.ravel(found._fitted.population.confounds), long["steps"])
 
 
 def test_what_needs_a_call_is_told_which(frames, refusal):
