@@ -144,6 +144,15 @@ def test_a_bids_root_gives_only_its_series(folder, tmp_path):
     assert "'participants.tsv'" in " ".join(population.notes)
 
 
+def test_subjects_folders_are_read_unless_the_data_lie_on_top(tmp_path):
+    (tmp_path / "participants.tsv").write_text("participant_id\tage\nsub-01\t30\n")
+    write(tmp_path, ["{}/rest"])
+    assert tuple(read_population(tmp_path)) == SUBJECTS
+    (tmp_path / "participants.tsv").unlink()
+    write(tmp_path, ["{}"], subjects=["Ann", "Bo"])
+    assert list(read_population(tmp_path)) == ["Ann", "Bo"]
+
+
 def cells(values):
     array = np.empty((1, len(values)), dtype=object)
     for k, value in enumerate(values):

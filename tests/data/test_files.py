@@ -551,3 +551,12 @@ def test_a_faulty_row_is_not_taken_for_the_header(line, cells, frames, tmp_path)
     frames["Bo"].iloc[:2, 0] = np.nan
     write(tmp_path, {"Bo": frames["Bo"]}, lambda t: with_line(csv(t), line - 1, cells))
     assert f"line {line}, column 'heart rate'" in refusal_to_read(tmp_path)
+
+
+def test_a_sheet_of_scores_is_no_recording(frames, tmp_path, assert_intact):
+    people = pd.DataFrame({"name": list(frames), "age": [30, 41, 52], "weight": [60, 70, 80]})
+    with pd.ExcelWriter(path := tmp_path / "study.xlsx") as book:
+        for name, frame in ({"people": people} | frames).items():
+            frame.to_excel(book, sheet_name=name, index=False)
+    with pytest.warns(ICSLWarning, match="about the individuals: 'study.xlsx', sheet 'people'"):
+        assert_intact(read_population(path))

@@ -44,7 +44,7 @@ def find_files(
     paths = [Path(entry).expanduser() for entry in entries]  # type: ignore[arg-type]
     if len(paths) > 1:  # a shell has expanded the pattern, README and all
         paths = [path for path in paths if not (path.is_file() and _NOT_DATA.fullmatch(path.name))]
-    files = [file for path in paths for file in _expand(path, report)]
+    files = [file for path in paths for file in _expand(path, kinds, report)]
     files = _of_one_kind(files, kinds, report)
     limits.check_individuals(len(files))
     for file in files:
@@ -52,10 +52,10 @@ def find_files(
     return _name_files(files)
 
 
-def _expand(path: Path, report: Report) -> list[Path]:
+def _expand(path: Path, kinds: tuple[str, ...], report: Report) -> list[Path]:
     try:
         if path.is_dir():
-            found = _in_folder(path, report)
+            found = _in_folder(path, kinds, report)
         elif path.exists():
             return [path]
         elif not (found := [Path(match) for match in glob.glob(str(path), recursive=True)]):
@@ -74,27 +74,33 @@ def _expand(path: Path, report: Report) -> list[Path]:
     return files
 
 
-def _in_folder(folder: Path, report: Report) -> list[Path]:
+def _in_folder(folder: Path, kinds: tuple[str, ...], report: Report) -> list[Path]:
     """Its files or, in the root of a BIDS data set, the tables in its subjects' folders."""
-    on_top = list(folder.iterdir())
+    on_top = sorted(folder.iterdir())
     tables = [file for file in on_top if ending_of(file) in READERS]
-    own = folder.glob("**/sub-*.*" if folder.name.startswith("sub-") else "sub-*/**/sub-*.*")
-    if any("sub" in bids.entities(file.name) for file in tables) or not (below := list(own)):
-        return on_top
-    below = [file for file in below if ending_of(file) in READERS and _kind(file) != "descriptions"]
-    if not below and all(_kind(file) == "descriptions" for file in tables):
+    subjects = [own for own in on_top if own.is_dir() and own.name.startswith("sub-")]
+    below = [file for own in subjects for file in own.rglob("*") if ending_of(file) in READERS]
+    below = [file for file in below if _kind(file) != "descriptions"]
+    if any(_kind(file) != "descriptions" for file in tables):  # then the names must tell
+        named_on_top = any(_is_named(file) and _kind(file) == kinds[0] for file in tables)
+        below = [] if named_on_top else list(filter(_is_named, below))
+    elif subjects and not below:
         raise DataError(
-            f"{str(folder)!r} is a BIDS data set without tables of time series. Extract the "
-            "regions' series from its images first, as with nilearn, and give their folder."
+            f"{str(folder)!r} is a BIDS data set without tables of time series. Give a folder that "
+            "has them, as under 'derivatives', or first extract them from the images."
         )
     if below and tables:
-        names = listing(sorted(file.name for file in tables), 4)
+        names = listing((file.name for file in tables), 4)
         report.notes.append(f"Skipped, as lying outside the subjects' folders: {names}.")
     return below or on_top
 
 
+def _is_named(file: Path) -> bool:
+    return "sub" in bids.entities(file.name)
+
+
 def _of_one_kind(files: list[Path], kinds: tuple[str, ...], report: Report) -> list[Path]:
-    if not (found := {_kind(file) for file in files if "sub" in bids.entities(file.name)}):
+    if not (found := {_kind(file) for file in files if _is_named(file)}):
         return files
     wanted = min(found - {"descriptions"} or map(_kind, files), key=kinds.index)
     if others := [file for file in files if _kind(file) != wanted]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Collection, Hashable, Iterable
+from collections.abc import Hashable, Iterable
 from dataclasses import replace
 from itertools import zip_longest
 from pathlib import Path
@@ -71,14 +71,20 @@ def read_tables(files: dict[str, Path], reading: Reading) -> Sheets:
 def _read_files(files: dict[str, Path], reading: Reading, everyone: list[str]) -> Sheets:
     found, cells = [], 0
     for name, path in files.items():
-        for part, page in read_pages(path, reading).items():
+        for part, page in (pages := read_pages(path, reading)).items():
             where = repr(path.name) + f", sheet {part!r}" * (path.suffix.lower() == ".xlsx")
             try:
                 sheet, fault = as_sheet(page, where, reading), None
             except NoTableError as error:
                 sheet, fault = Sheet(pd.DataFrame()), error
             found.append(
-                _Found(name, part, sheet, fault, _first_columns(page, 3 * len(everyone) + 10))
+                _Found(
+                    name,
+                    part,
+                    sheet,
+                    fault,
+                    _first_columns(page, 3 * max(len(everyone), len(pages)) + 10),
+                )
             )
             limits.check_cells(cells := cells + sheet.frame.size, "The files")
     found = _without_extras(found, files, reading.report)
@@ -100,6 +106,7 @@ def _without_extras(found: list[_Found], files: dict[str, Path], report: Report)
         widest[own.file] = max(widest[own.file], own.width)
     headers = Counter(frozenset(map(name_key, own.sheet.frame)) for own in found if own.width)
     usual = max(headers, key=headers.__getitem__, default=frozenset())
+    individuals = [own.file if len(files) > 1 else own.part for own in found]
     kept, skipped = [], dict[str, list[str]]()
     for own in found:
         path = files[own.file]
@@ -107,7 +114,7 @@ def _without_extras(found: list[_Found], files: dict[str, Path], report: Report)
         beside = max(widest.values()) if path.suffix.lower() == ".txt" else widest[own.file]
         name = repr(path.name) + f", sheet {own.part!r}" * (own.part != "")
         is_odd = 2 * len(usual & set(map(name_key, own.sheet.frame))) < len(usual)
-        if is_odd and _name_the_files(own.first_columns, files):
+        if is_odd and _name_individuals(own.first_columns, individuals):
             skipped.setdefault("a table about the individuals", []).append(name)
         elif own.width < min(beside, 2):
             skipped.setdefault("holding no table of numbers", []).append(name)
@@ -123,11 +130,11 @@ def _first_columns(page: Page, longest: int) -> np.ndarray:
     return np.array(cells.text[:, :3] if isinstance(cells, Cells) else cells.iloc[:, :3])
 
 
-def _name_the_files(cells: np.ndarray, files: Collection[str]) -> bool:
-    calls = {_call(call) for name in files for call in (name, bids.subject(name))}
+def _name_individuals(cells: np.ndarray, individuals: list[Hashable]) -> bool:
+    calls = {_call(call) for name in individuals for call in (name, bids.subject(name))}
     # Without numbers, the separator is not found.
     named = calls.intersection(_call(re.split("[,;]", str(cell))[0]) for cell in cells.flat)
-    return len(named) >= max((min(len(files), len(cells)) - 1) / 2, 2)
+    return len(named) >= max((min(len(individuals), len(cells)) - 1) / 2, 2)
 
 
 def _call(name: Hashable) -> str:
