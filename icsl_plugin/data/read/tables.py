@@ -47,7 +47,7 @@ def read_tables(files: dict[str, Path], reading: Reading) -> Sheets:
     def wanted() -> dict[str, Path]:
         return {k: path for k, path in files.items() if not bids.is_called(k, reading.outsiders)}
 
-    sheets = _read_files(tried := wanted(), reading, list(files))
+    sheets = _read_files(tried := wanted(), reading, len(files))
     first, *others = [sheet.first_row for sheet in sheets.values()] or [()]
     # Numbers may be names, such as an atlas's, if every table starts with the same ones.
     alike = bool(others) and len(set(first)) == len(first) > 1
@@ -60,7 +60,7 @@ def read_tables(files: dict[str, Path], reading: Reading) -> Sheets:
     margins = frozenset(j for j, own in enumerate(filled) if not any(own) and not reading.columns)
     if is_header or margins or wanted() != tried:
         again = replace(reading, first_row_is_header=is_header, margins=margins)
-        sheets = _read_files(wanted(), again, list(files))
+        sheets = _read_files(wanted(), again, len(files))
     for remark in dict.fromkeys(remark for sheet in sheets.values() for remark in sheet.remarks):
         labels = (label for label, sheet in sheets.items() if remark in sheet.remarks)
         reading.report.caution(f"In {listing(labels, 3)}, {remark}.")
@@ -68,7 +68,7 @@ def read_tables(files: dict[str, Path], reading: Reading) -> Sheets:
     return sheets
 
 
-def _read_files(files: dict[str, Path], reading: Reading, everyone: list[str]) -> Sheets:
+def _read_files(files: dict[str, Path], reading: Reading, file_count: int) -> Sheets:
     found, cells = [], 0
     for name, path in files.items():
         for part, page in (pages := read_pages(path, reading)).items():
@@ -77,22 +77,15 @@ def _read_files(files: dict[str, Path], reading: Reading, everyone: list[str]) -
                 sheet, fault = as_sheet(page, where, reading), None
             except NoTableError as error:
                 sheet, fault = Sheet(pd.DataFrame()), error
-            found.append(
-                _Found(
-                    name,
-                    part,
-                    sheet,
-                    fault,
-                    _first_columns(page, 3 * max(len(everyone), len(pages)) + 10),
-                )
-            )
+            first_columns = _first_columns(page, 3 * max(file_count, len(pages)) + 10)
+            found.append(_Found(name, part, sheet, fault, first_columns))
             limits.check_cells(cells := cells + sheet.frame.size, "The files")
     found = _without_extras(found, files, reading.report)
     sheets, parts = {}, Counter(own.file for own in found)
     for name, part, sheet, fault, _ in found:
         if fault:
             raise fault
-        label = name if parts[name] == 1 else part if len(everyone) == 1 else f"{name}/{part}"
+        label = name if parts[name] == 1 else part if file_count == 1 else f"{name}/{part}"
         if label in sheets:
             raise DataError(f"Individual {quoted(label)} is entered twice. Rename one.")
         sheets[label] = sheet
