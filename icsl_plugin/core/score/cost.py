@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..compiled import inlined, inner, merged
+from ..compiled import borrowed, inlined, inner, merged
 from ..model.blocks import Blocks
 from ..model.study import Study
 from .memory import memory_cost
@@ -89,6 +89,7 @@ def gaussian_cost(cost: Cost, members: np.ndarray, effect: int, size: int) -> fl
 @inner
 def fit_cost(cost: Cost, members: np.ndarray, effect: int, parents: np.ndarray) -> float:
     """The cost without the non-Gaussian term. This overwrites `cost.fit`."""
+    cost, members, parents = borrowed((cost, members, parents))
     key = _key(members, effect, parents)
     known = cost.memory[_FIT, key % np.uint64(cost.memory.shape[1])]
     if known.key != key:

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..compiled import inlined, inner, kernel
+from ..compiled import borrowed, inlined, inner, kernel
 from ..model.blocks import Blocks
 
 COLLINEAR = 1e-7  # a candidate with less variance left adds nothing to the parents
@@ -81,6 +81,7 @@ def regress(
     blocks: Blocks, members: np.ndarray, fit: Regression, effect: int, parents: np.ndarray
 ) -> int:
     """Regress `effect` on the candidates masked by `parents`, and return the number of columns."""
+    blocks, members, fit, parents = borrowed((blocks, members, fit, parents))
     last = len(parents) - 1
     for b in range(len(members)):
         block = members[b]

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..compiled import inlined, inner, kernel, merged
+from ..compiled import borrowed, inlined, inner, kernel, merged
 from ..model.graphs import BLOCKED, LEVEL
 from ..model.moments import Moments
 
@@ -81,6 +81,7 @@ NOT_SHARED = Sharing.of(
 @inner
 def shared_cost(sharing: Sharing, effect: int, parents: np.ndarray) -> float:
     """The cost of `effect` given its `parents`, with the prices of its shifts."""
+    sharing, parents = borrowed((sharing, parents))
     size, blocks = 0, sharing.mechanisms[effect]
     for column in range(sharing.means.shape[1]):
         if parents[column]:
