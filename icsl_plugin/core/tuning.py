@@ -121,9 +121,10 @@ class Tuning:
     sure: float = 1.5
     seconding: float = 0.3
     alone: float = 1.85
-    # A collider counts for this share of the t² that the missing edge could have shown, since the
-    # search has picked the ones that chance favours; and at most as the odds against cancelling.
+    # A collider counts for this share of the t² that the missing edge could have shown, less what
+    # the search has gained by picking it; and at most as the odds against paths that cancel.
     collider_share: float = 0.5
+    luck: float = 4.0
     cancelling: float = 8.0
     hearings: int = 2  # the second is on better parents, and gains 0.03 in the best guess
     near_copy: float = 0.9999  # from this correlation, what tells two columns apart is rounding

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from functools import cached_property
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from ..model.columns import CHANGING, CURVED
 from ..model.design import BATCH
@@ -95,6 +96,11 @@ class Case:
         # Aligned individuals may all show the same accident.
         return np.maximum(*totals) / (claims.sizes if self.study.aligned else claims.sizes**0.5)
 
+    def evenly(self, losses: np.ndarray) -> np.ndarray:
+        """(entries, stretches) from (entries,) losses that are not known by stretch."""
+        stretches = self.reversals.starts.shape[1]
+        return np.tile(losses[:, None] / stretches, stretches)
+
     def lots(self, chosen: np.ndarray, size: int) -> list[np.ndarray]:
         """The entries of the `chosen` claims, in lots with about equally many other parents."""
         claim = self.claims.claim
@@ -120,20 +126,27 @@ class Case:
         others = self.other_parents if others is None else others
         lines = self.claims.claim if by_claim else np.arange(len(self.claims.who))
 
+        # From each row of each column, as many rows as the longest recording has.
+        longest = self.study.lengths.max()
+        overhang = longest - self.study.lengths[-1]
+        windows = sliding_window_view(
+            np.pad(series, ((0, 0), (0, overhang))) if overhang else series, longest, axis=1
+        )
+
         def answer(lot: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
             starts = self.reversals.starts[self.claims.who[lot]]
-            found = question(self._pairs(lot, series, others[lot]), starts)
+            found = question(self._pairs(lot, windows, others[lot]), starts)
             firsts = np.flatnonzero(np.diff(lines[lot], prepend=-1))
             return lines[lot][firsts], np.add.reduceat(found, firsts)
 
-        size = max(BATCH // (_SERIES_PER_PAIR * self.study.lengths.max()), 1)
+        size = max(BATCH // (_SERIES_PER_PAIR * longest), 1)
         found = self.study.runtime.map(answer, self.lots(chosen, size))
         answers = np.zeros((lines[-1] + 1, *found[0][1].shape[1:]))
         for places, values in found:
             answers[places] += values
         return answers
 
-    def _pairs(self, entries: np.ndarray, series: np.ndarray, others: np.ndarray) -> Pairs:
+    def _pairs(self, entries: np.ndarray, windows: np.ndarray, others: np.ndarray) -> Pairs:
         study, (who, effects, causes) = self.study, (each[entries] for each in self.claims.at)
         length = study.lengths[who].max()
         rows, present = study.rows_of(who, length), study.by_individual(study.present, who, length)
@@ -141,8 +154,10 @@ class Case:
         if (seen := study.saw_both(who, effects, causes, length)) is not None:
             present &= seen
         columns, real = padded(others)
-        ends = series[np.column_stack([causes, effects])[:, :, None], rows[:, None]]
-        parents = series[columns[:, :, None], rows[:, None]] * real[:, :, None]
+        firsts, windows = study.borders[who, None], windows[:, :, :length]
+        ends = windows[np.column_stack([causes, effects]), firsts]
+        parents = windows[columns, firsts]
+        parents[~real] = 0.0
         follows = study.follows[rows] & present & np.roll(present, 1, axis=1)
         present, follows = present[:, None].astype(float), follows[:, None].astype(float)
         return Pairs(ends * present, (parents * present)[:, None], present, follows)

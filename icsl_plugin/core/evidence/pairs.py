@@ -68,6 +68,8 @@ def residual(
     response: np.ndarray, design: np.ndarray, weights: np.ndarray | None = None
 ) -> np.ndarray:
     """Of one (k, 2, n) response."""
+    if design.shape[1] == 1 and weights is None:  # one solution serves both directions
+        return response - (slopes(response[:, None], design) @ design)[:, 0]
     return response - (slopes(response[:, :, None], design, weights) @ design)[:, :, 0]
 
 

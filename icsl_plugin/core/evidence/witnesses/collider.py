@@ -9,6 +9,7 @@ from __future__ import annotations
 import numpy as np
 
 from ...model.design import BATCH
+from ...model.study import Study
 from ...tuning import TUNING
 from ..case import Case, padded
 from ..testimony import Testimony
@@ -19,15 +20,21 @@ _CAUSE, _EFFECT = range(2)
 class Colliders:
     """How much each end needs each other parent of either, in both directions."""
 
-    def __init__(self, case: Case) -> None:
+    def __init__(self, case: Case, remembering: np.ndarray) -> None:
+        """For the claims masked as `remembering`, one row of memory is all there is."""
         self.case, study, (who, effects, causes) = case, case.study, case.claims.at
         self.columns, real = padded(case.other_parents)
         spared = np.zeros((3, *real.shape))
-        for lot in case.lots(case.free, BATCH // (2 + real.shape[1]) ** 2 + 1):
-            most = real[lot].sum(axis=1).max()
-            spared[:, lot, :most] = _spared_edges(
-                case, lot, self.columns[lot, :most], real[lot, :most]
-            )
+        ways = [(~remembering, study.grams, study.rows)]
+        if remembering.any():
+            ways.append((remembering, *_without_memory(study)))
+        for chosen, grams, rows in ways:
+            for lot in case.lots(case.free & chosen, BATCH // (2 + real.shape[1]) ** 2 + 1):
+                used = lot, slice(real[lot].sum(axis=1).max())
+                ends = np.column_stack([causes[lot], effects[lot]])
+                precision = _precision(grams, who[lot], ends, self.columns[used], real[used])
+                holders = case.claims.holders[case.claims.claim[lot]]
+                spared[:, lot, used[1]] = _spared_edges(precision, rows[who[lot]], holders)
         self.spared_at_cause, self.spared_at_effect, self.spared_by_reverse = spared
 
         # Lagged edges are sparse for many reasons, such as a market that leaves nothing to predict.
@@ -51,23 +58,37 @@ class Colliders:
         support *= (case.claims.total(support) > 0)[case.claims.claim]
         evidence = support - (objects * self.spared_by_reverse).sum(axis=1)
         heard = case.free & (case.claims.total((collides | passes_on | objects).any(axis=1)) > 0)
-        stretches = case.reversals.starts.shape[1]
-        losses = np.tile(evidence[:, None] / stretches, stretches)
-        return Testimony.of(case.claims, losses, heard, case.model_holds)
+        return Testimony.of(case.claims, case.evenly(evidence), heard, case.model_holds)
 
 
-def _spared_edges(
-    case: Case, entries: np.ndarray, columns: np.ndarray, real: np.ndarray
-) -> list[np.ndarray]:
+def _without_memory(study: Study) -> tuple[np.ndarray, np.ndarray]:
+    """Everyone's correlations and rows, with the typical memory taken out of every column.
+
+    One filter for all columns leaves the graph as it is, and makes every row count.
+    """
+
+    def of_block(i: int) -> tuple[np.ndarray, float]:
+        series, later = (
+            study.series[:, study.block(i)],
+            np.flatnonzero(study.follows[study.block(i)]),
+        )
+        now, before = series[:, later], series[:, later - 1]
+        new = now - before * np.vdot(now, before) / (np.vdot(before, before) + 1e-9)
+        new /= np.sqrt((new**2).sum(axis=1, keepdims=True) + 1e-12)
+        return new @ new.T, len(later)
+
+    grams, rows = zip(*map(of_block, range(study.count)), strict=True)
+    return np.array(grams), np.array(rows)
+
+
+def _spared_edges(precision: np.ndarray, rows: np.ndarray, holders: np.ndarray) -> list[np.ndarray]:
     """(k, q) each: that the cause needs no such parent; the effect; and the reversed effect."""
-    precision = _precision(case, entries, columns, real)
-    rows = case.study.rows[case.claims.who[entries], None]
     effect_needs = _squared_t(precision, _EFFECT, rows)
     cause_needs = _squared_t(_without(precision, _EFFECT), _CAUSE, rows)
     cause_would_need = _squared_t(precision, _CAUSE, rows)
     effect_would_need = _squared_t(_without(precision, _CAUSE), _EFFECT, rows)
     # The search has picked edges that chance favours, which matters less the more hold them.
-    luck = float(__import__("os").environ.get("LUCK", 8)) / case.claims.holders[case.claims.claim[entries], None]
+    luck = TUNING.luck / holders[:, None]
     return [
         _absence(cause_needs, cause_would_need - luck),
         _absence(effect_needs, effect_would_need - luck),
@@ -81,18 +102,16 @@ def _absence(needed: np.ndarray, otherwise: np.ndarray) -> np.ndarray:
     It counts only as far as the rows could have shown the edge, and never for more than the odds
     that paths cancel. Chance adds 1 to each t².
     """
-    could_show = np.minimum(float(__import__("os").environ.get("SHARE", .5)) * (otherwise - 1), TUNING.cancelling)
+    could_show = np.minimum(TUNING.collider_share * (otherwise - 1), TUNING.cancelling)
     return could_show - np.minimum(needed - 1, TUNING.cancelling)
 
 
 def _precision(
-    case: Case, entries: np.ndarray, columns: np.ndarray, real: np.ndarray
+    grams: np.ndarray, who: np.ndarray, ends: np.ndarray, others: np.ndarray, real: np.ndarray
 ) -> np.ndarray:
     """(k, 2 + q, 2 + q) the inverse correlations of cause, effect and the other parents."""
-    who, effects, causes = (each[entries] for each in case.claims.at)
-    columns = np.column_stack([causes, effects, columns])
-    real = np.column_stack([np.ones((len(who), 2), dtype=bool), real])
-    grams = case.study.grams[who[:, None, None], columns[:, :, None], columns[:, None]]
+    columns, real = np.hstack([ends, others]), np.hstack([np.ones(ends.shape, dtype=bool), real])
+    grams = grams[who[:, None, None], columns[:, :, None], columns[:, None]]
     grams = grams * real[:, :, None] * real[:, None]
     return np.linalg.inv(grams + (1e-6 + ~real[:, :, None]) * np.eye(columns.shape[1]))
 
@@ -107,4 +126,4 @@ def _squared_t(precision: np.ndarray, end: int, rows: np.ndarray) -> np.ndarray:
     """(entries, q) what each other parent gains in the regression of one end on all the rest."""
     diagonal = precision.diagonal(0, 1, 2)
     partial = precision[:, end, 2:] ** 2 / (diagonal[:, end, None] * diagonal[:, 2:])
-    return -rows * np.log(np.maximum(1 - partial, 1e-12))
+    return -rows[:, None] * np.log(np.maximum(1 - partial, 1e-12))

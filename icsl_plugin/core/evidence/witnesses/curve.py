@@ -65,10 +65,13 @@ def _cost(pairs: Pairs, lower: np.ndarray, upper: np.ndarray, design: np.ndarray
         low, high = weights @ lower, weights @ upper
         log_chance = _log_chance_between(low, high)
         at_low, at_high = (
-            np.exp(-end * end / 2 - log_chance) / np.sqrt(2 * np.pi) * present for end in (low, high)
+            np.exp(-end * end / 2 - log_chance) / np.sqrt(2 * np.pi) * present
+            for end in (low, high)
         )
         gradients = at_high * upper - at_low * lower
-        curvature = _gram(gradients, 1.0) + _gram(upper, high * at_high) - _gram(lower, low * at_low)
+        curvature = (
+            _gram(gradients, 1.0) + _gram(upper, high * at_high) - _gram(lower, low * at_low)
+        )
         gradient = gradients.sum(axis=3, keepdims=True) - ridge @ weights.swapaxes(2, 3)
         step = np.linalg.solve(curvature + ridge, gradient).swapaxes(2, 3)
         # No step may more than halve a range, so the function keeps rising.

@@ -9,12 +9,14 @@ from __future__ import annotations
 
 import numpy as np
 
-from ...model.stretches import sum_by_stretch
 from ...tuning import TUNING
 from ..case import Case
-from ..pairs import Pairs, residual, side_by_side, slopes
+from ..pairs import Pairs
 from ..testimony import Testimony, by_misfit
 
+# The six series of a pair: cause and effect in this row, in the last, and in the one before.
+_X, _Y, _LAST_X, _LAST_Y, _EARLIER_X, _EARLIER_Y = range(6)
+_TURNED = [_Y, _X, _LAST_Y, _LAST_X, _EARLIER_Y, _EARLIER_X]
 _STATE, _DRIVE, _BOTH_PASTS, _FURTHER_PASTS = range(4)
 _MORE_SLOPES = 2, 4  # that both pasts bring, and the further ones
 # What the further pasts explain counts for this much of a misfit. At none, blur passes for a
@@ -23,22 +25,23 @@ _FURTHER = 0.25
 
 
 def testify(case: Case) -> Testimony:
-    claims, stretches = case.claims, case.reversals.starts.shape[1]
+    claims = case.claims
     heard = case.free & (case.either_end(_remembering(case)) > TUNING.clear)
     if not heard.any():
-        return Testimony.of(claims, np.zeros((len(claims.who), stretches)), heard, heard)
+        return Testimony.of(claims, case.evenly(np.zeros(len(claims.who))), heard, heard)
     others = case.other_parents & ~case.past_of_the_ends
-    costs = case.ask(_costs, heard, case.normal_scores, others=others)
-    totals = claims.total(costs.sum(axis=3))  # (claims, 2, 4)
+    costs = case.ask(_costs, heard, case.normal_scores, others=others)  # (entries, 2, 4)
+    totals = claims.total(costs)
     form = totals[:, :, [_STATE, _DRIVE]].argmin(axis=2)[claims.claim]
-    own_past = np.take_along_axis(costs, form[:, :, None, None], axis=2)[:, :, 0]
+    own_past = np.take_along_axis(costs, form[:, :, None], axis=2)[:, :, 0]
 
     by_chance, further_by_chance = np.outer(_MORE_SLOPES, claims.sizes)[:, :, None]
-    misfits = claims.total(own_past.sum(axis=2)) - totals[:, :, _BOTH_PASTS] - by_chance
+    misfits = claims.total(own_past) - totals[:, :, _BOTH_PASTS] - by_chance
     further = totals[:, :, _BOTH_PASTS] - totals[:, :, _FURTHER_PASTS] - further_by_chance
     error = np.sqrt(2 * (by_chance + further_by_chance))
     fits = (misfits + further < TUNING.clear * error).any(axis=1)
-    testimony = Testimony.of(claims, own_past[:, 1] - own_past[:, 0], heard, fits & ~case.coarse)
+    losses = case.evenly(own_past[:, 1] - own_past[:, 0])
+    testimony = Testimony.of(claims, losses, heard, fits & ~case.coarse)
     error = np.sqrt(2 * (by_chance + _FURTHER**2 * further_by_chance))[:, 0]
     strength = by_misfit(misfits + _FURTHER * further, error)
     return testimony.unless_sound(np.where(heard, strength, np.nan))
@@ -47,42 +50,69 @@ def testify(case: Case) -> Testimony:
 def _remembering(case: Case) -> np.ndarray:
     """(m, p) z statistics of each variable's correlation with the row before."""
     study = case.study
-    values = study.series[: study.variables]
-    products = values[:, 1:] * values[:, :-1] * study.follows[1:]
-    sums = np.add.reduceat(products, study.borders[:-1], axis=1).T
-    pairs = np.add.reduceat(study.follows, study.borders[:-1], dtype=float)
-    return sums / np.sqrt(pairs[:, None] + 1)
+
+    def of_block(i: int) -> np.ndarray:
+        values, follows = (
+            study.series[: study.variables, study.block(i)],
+            study.follows[study.block(i)],
+        )
+        return (values[:, 1:] * values[:, :-1]) @ follows[1:] / np.sqrt(follows.sum() + 1)
+
+    return np.array([of_block(i) for i in range(study.count)])
 
 
 def _costs(pairs: Pairs, starts: np.ndarray) -> np.ndarray:
-    """(k, 2, 4, stretches) of both ends, with each kind of past."""
-    pairs = pairs._replace(present=pairs.follows * np.roll(pairs.follows, 1, axis=2))
-    design = pairs.design(np.roll(pairs.others, 1, axis=3))
-    by_lag = np.stack([np.roll(pairs.causes, lag, axis=2) for lag in range(3)], axis=2)
-    by_lag *= pairs.present[:, :, None]
-    cause = by_lag - slopes(by_lag, design) @ design
-    effect = cause[:, ::-1]
+    """(k, 2, 4) of both ends together, with each kind of past."""
+    covariances, rows = _covariances(pairs)
+    both_ways = np.stack([covariances, covariances[:, _TURNED][:, :, _TURNED]], axis=1)
 
-    def cost(response: np.ndarray, *regressors: np.ndarray) -> np.ndarray:
-        return pairs.cost(residual(response[:, :, 0], side_by_side(*regressors)))
+    def left(response: int, *regressors: int) -> np.ndarray:
+        return _given(both_ways, [response], list(regressors))[:, :, 0, 0]
 
-    def with_both_pasts(lags: int) -> np.ndarray:
-        pasts = cause[:, :, 1 : 1 + lags], effect[:, :, 1 : 1 + lags]
-        return cost(cause, *pasts) + cost(effect, cause[:, :, :1], *pasts)
+    def with_pasts(*pasts: int) -> np.ndarray:
+        return left(_X, *pasts) * left(_Y, _X, *pasts)
 
-    of_cause = cost(cause, cause[:, :, 1:2])
-    state = of_cause + cost(effect, cause[:, :, :1], effect[:, :, 1:2])
-    drive = of_cause + pairs.cost(_fresh_drive(cause, effect))
-    costs = np.stack([state, drive, with_both_pasts(1), with_both_pasts(2)], axis=2)
-    return sum_by_stretch(costs, starts)
+    variances = [
+        left(_X, _LAST_X) * left(_Y, _X, _LAST_Y),
+        left(_X, _LAST_X) * _new_in_the_drive(both_ways),
+        with_pasts(_LAST_X, _LAST_Y),
+        with_pasts(_LAST_X, _LAST_Y, _EARLIER_X, _EARLIER_Y),
+    ]
+    return rows[:, None, None] * np.log(np.maximum(np.stack(variances, axis=2), 1e-300))
 
 
-def _fresh_drive(cause: np.ndarray, effect: np.ndarray) -> np.ndarray:
-    """What is new in the effect's residual at each row, by Cochrane and Orcutt's iteration."""
-    slope = slopes(effect[:, :, :1], cause[:, :, :1])
+def _covariances(pairs: Pairs) -> tuple[np.ndarray, np.ndarray]:
+    """(k, 6, 6) given the other parents and their last row; and the (k,) rows that are left."""
+    ends, others = pairs.causes, pairs.others[:, 0]
+    usable = pairs.follows[:, :, 2:] * pairs.follows[:, :, 1:-1]
+    columns = [ends[..., 2:], ends[..., 1:-1], ends[..., :-2], others[..., 2:], others[..., 1:-1]]
+    series = np.concatenate([*columns, usable], axis=1) * usable
+    products = series @ series.swapaxes(1, 2) + 1e-6 * np.eye(series.shape[1])
+    covariances = _given(products, list(range(6)), list(range(6, series.shape[1])))
+    spent = 1 + 2 * others.any(axis=2).sum(axis=1) + len(covariances[0]) / 2
+    return covariances, np.maximum(usable.sum(axis=(1, 2)) - spent, 0)
+
+
+def _given(covariances: np.ndarray, kept: list[int], regressors: list[int]) -> np.ndarray:
+    """The covariances of what is left of the `kept` series."""
+    lines, others = covariances[..., kept, :], covariances[..., regressors, :]
+    slopes = np.linalg.solve(others[..., regressors], others[..., kept])
+    return lines[..., kept] - lines[..., regressors] @ slopes
+
+
+def _new_in_the_drive(covariances: np.ndarray) -> np.ndarray:
+    """The variance of (y - slope x) less memory times its last row, by Cochrane and Orcutt."""
+    x, y, last_x, last_y = np.eye(6)[[_X, _Y, _LAST_X, _LAST_Y]]
+
+    def product(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+        return (first[..., None, :] @ covariances @ second[..., None])[..., 0]
+
+    def regress(response: np.ndarray, regressor: np.ndarray) -> np.ndarray:
+        return product(response, regressor) / product(regressor, regressor)
+
+    slope = regress(y, x)
     for _ in range(3):
-        drive = effect - slope * cause
-        memory = slopes(drive[:, :, :1], drive[:, :, 1:2])
-        new_effect, new_cause = (end[:, :, :1] - memory * end[:, :, 1:2] for end in (effect, cause))
-        slope = slopes(new_effect, new_cause)
-    return (new_effect - slope * new_cause)[:, :, 0]
+        memory = regress(y - slope * x, last_y - slope * last_x)
+        slope = regress(y - memory * last_y, x - memory * last_x)
+    new = y - memory * last_y - slope * (x - memory * last_x)
+    return product(new, new)[..., 0]

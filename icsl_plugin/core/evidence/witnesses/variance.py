@@ -25,7 +25,7 @@ def testify(case: Case) -> Testimony:
     heard = case.free & study.in_time_order & (case.either_end(_bursts(case)) > TUNING.clear)
     stretches = case.reversals.starts.shape[1]
     if not heard.any():
-        return Testimony.of(claims, np.zeros((len(claims.who), stretches)), heard, heard)
+        return Testimony.of(claims, case.evenly(np.zeros(len(claims.who))), heard, heard)
     found = case.ask(_costs_and_misfits, heard, case.normal_scores)
     costs, misfits = found[:, :, 0] * study.worth[claims.who, None, None], found[:, :, 1]
     sound = case.exact & ~case.changing & ~case.curved
@@ -55,22 +55,22 @@ def _bursts(case: Case) -> np.ndarray:
 
 def _costs_and_misfits(pairs: Pairs, starts: np.ndarray) -> np.ndarray:
     """(k, 2, 2, stretches) The misfit is the squared t of each stretch's departure in slope."""
-    cause, of_cause = _weighted_residuals(pairs, pairs.causes)
-    noise, of_noise = _weighted_residuals(pairs, pairs.effects, pairs.causes[:, :, None])
+    cause = pairs.left(pairs.causes)
+    effect = cause[:, ::-1]
+
+    def noise_with(weights: np.ndarray | float) -> np.ndarray:
+        weighted = cause * weights
+        return effect - cause * pairs.mean(weighted * effect) / (
+            pairs.mean(weighted * cause) + 1e-12
+        )
+
+    noise = noise_with(1 / _nearby_variances(pairs, noise_with(1.0)))
+    of_cause, of_noise = _nearby_variances(pairs, cause), _nearby_variances(pairs, noise)
     costs = sum_by_stretch(pairs.cost(cause, of_cause) + pairs.cost(noise, of_noise), starts)
     departures, information = (
         sum_by_stretch(cause * each / of_noise, starts) for each in (noise, cause)
     )
     return np.stack([costs, departures**2 / (information + 1e-9)], axis=2)
-
-
-def _weighted_residuals(
-    pairs: Pairs, response: np.ndarray, *regressors: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Of one weighted regression for all rows, and their variances."""
-    variances = _nearby_variances(pairs, pairs.left(response, *regressors))
-    left = pairs.left(response, *regressors, weights=1 / variances)
-    return left, _nearby_variances(pairs, left)
 
 
 def _nearby_variances(pairs: Pairs, residuals: np.ndarray) -> np.ndarray:
