@@ -30,7 +30,14 @@ class Tuning:
     form_floor: float = 0.5  # as `loading_floor`: noise in a non-Gaussian cause bends a line too
 
     # How a group bears on its members.
-    member_odds: float = 4.0  # log odds that a member has its group's edge
+    held_by_all: float = 0.6  # the prior chance that all have an edge that most were found to have
+    held_by_subgroup: float = 0.97  # the same in a subgroup, whose members were chosen as alike
+    member_odds: float = 4.0  # log odds that a member has an edge, if all are sure to
+    odd_sign: float = 0.1  # a sign that fewer holders have gets no help from the others
+    fewest_holders: int = 3  # of a minority's edge: two agree by chance among so many pairs
+    rarest: float = 0.05  # and their least share, for the same reason in a large population
+    least_bar: float = 1.7  # the t that a minority's edge needs: one in twenty others has it
+    founding: float = 5.0  # for each of a group's first edges; with 2, unrelated graphs pair up
     surcharge: float = 5.0  # at most this on an edge that the group lacks, so that one can depart
     reversal: float = 8.0  # on turning the group's edge round: the pair is already paid for
     further_slope: float = 1.5  # what a member pays for each slope of an edge after the first
@@ -53,6 +60,7 @@ class Tuning:
     # with parents, so that rounding decides the result.
     spare_rows: float = 4.0
     faint: float = 25.0  # the typical t² below which individuals need their group to find a graph
+    sliding_rows: float = 2.0  # per variable: with these, even faint edges may defy a group's order
     unmixing_rows: float = 4.0  # per variable: with fewer, unmixing is a slow start and no better
     agreement: float = 0.8  # the F1 with where it began, from which a start needs no second
     few: int = 5  # so few individuals trap each other easily, and get one more start

@@ -22,9 +22,13 @@ class Levels(NamedTuple):
     """The graphs of the population, which is group 0, and of its subgroups."""
 
     groups: np.ndarray  # (m,) each individual's subgroup, or 0
-    edges: np.ndarray  # (groups, p, width) bool
-    having: np.ndarray  # (groups, p, width) what a member pays for having its group's edge
-    lacking: np.ndarray  # and for lacking it
+    edges: (
+        np.ndarray
+    )  # (groups, p, width) bool: those that the members share, be it only some of them
+    usual: np.ndarray  # (groups, p, width) bool: those that most of them hold
+    prices: (
+        np.ndarray
+    )  # (m, p, width) what a member pays for having its group's edge over lacking it
     rates: np.ndarray  # (groups, KINDS) how often a member has an edge that its group lacks
     charge: float  # what the groups' own graphs cost
 
@@ -93,6 +97,12 @@ class Graphs:
         """(m, p, width) a view of the coefficients of `edges`."""
         return self.coefficients[:, :, :-1]
 
+    def ancestors(self) -> np.ndarray:
+        """(m, p, p) whether a path leads to [effect] from [cause]. One round a loop may be missed."""
+        found = self.same_row.copy()
+        _follow_paths(self.parents, self.orders, found)
+        return found
+
     def t_squared(self, who: np.ndarray, effects: np.ndarray, causes: np.ndarray) -> np.ndarray:
         """By how much each of these candidates lowers the cost, given the other parents."""
         return self.study.rows[who] * np.log1p(np.abs(self.gains[who, effects, causes]))
@@ -140,6 +150,16 @@ class Graphs:
         """These individuals' rows, with the environment as the others show it."""
         covariates = self.environment.covariates(self.study, members) if self.environment else None
         return Blocks.of(self.study, members, covariates), covariates
+
+
+@kernel
+def _follow_paths(parents: np.ndarray, orders: np.ndarray, ancestors: np.ndarray) -> None:
+    for i in range(len(orders)):
+        for effect in orders[i]:
+            for cause in range(orders.shape[1]):
+                if parents[i, effect, cause]:
+                    for earlier in range(orders.shape[1]):
+                        ancestors[i, effect, earlier] |= ancestors[i, cause, earlier]
 
 
 @kernel

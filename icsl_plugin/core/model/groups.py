@@ -36,8 +36,8 @@ def widened(graphs: Graphs, study: Study) -> Graphs:
     for name in ("parents", "coefficients", "gains"):
         setattr(wider, name, _with_room(getattr(graphs, name), at, count, axis=2))
     if levels := graphs.levels:
-        edges, having, lacking = (_with_room(each, at, count, axis=2) for each in levels[1:4])
-        wider.levels = levels._replace(edges=edges, having=having, lacking=lacking)
+        edges, usual, prices = (_with_room(each, at, count, axis=2) for each in levels[1:4])
+        wider.levels = levels._replace(edges=edges, usual=usual, prices=prices)
     return wider
 
 

@@ -103,8 +103,7 @@ def individual_prices(
             rows, kinds, correlations, strengths=numbers, edge_odds=own_odds, floor=TUNING.own_floor
         )
         who, effects, causes = np.nonzero(levels.edges[groups])
-        in_group = groups[who], effects, causes
-        as_member = levels.having[in_group] - levels.lacking[in_group]
+        as_member = levels.prices[members][who, effects, causes]
         if not loops:
             same_row = causes < size
             turned = who[same_row], causes[same_row], effects[same_row]

@@ -79,7 +79,7 @@ class Score:
         rates = levels.rates[levels.groups] if levels else [self.prior.rates] * study.count
         total -= 2 * (np.log1p(-np.asarray(rates)) @ study.possible_edges).sum()
         if levels:
-            total += levels.charge + levels.lacking.sum(axis=(1, 2))[levels.groups].sum()
+            total += levels.charge
         if self.skew and self.skew.sign:
             # Each holder of an edge pays its share, or a split vote would escape the term.
             total += (graphs.same_row.mean(axis=0) * self.skew.prices).sum()

@@ -7,9 +7,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import gammaln
 
+from ..model.columns import KINDS
 from ..model.graphs import Graphs, Levels
-from ..score.price import Prior, edge_price, edge_rates, odds
-from ..score.regression import fit_families
+from ..score.price import Prior, edge_rates
+from ..score.support import Support, Terms
 from ..score.total import Score
 from ..tuning import TUNING
 from .clusters import clusters, likeness
@@ -18,127 +19,136 @@ _PANEL = 512  # individuals who are clustered; the rest join the nearest, so tim
 
 
 class _Group(NamedTuple):
-    """One group's part of `Levels`."""
-
-    edges: np.ndarray
-    having: np.ndarray
-    lacking: np.ndarray
-    charge: float  # for where it departs from the group above
-    saving: float  # what that gains, after the charge
+    members: np.ndarray
+    terms: Terms
+    charge: float  # for its being a group
+    saving: float  # of the score, after that charge
 
 
 def learn_levels(graphs: Graphs, score: Score) -> Levels:
-    """Give each group the edges that most of its members have, if that lowers the score."""
+    """Give each group the edges that its members share, where that lowers the score."""
     if score.conditions and graphs.levels:  # the conditions' shared graph is searched, not counted
         return graphs.levels
-    study, prior, shape = graphs.study, score.prior, graphs.study.allowed.shape
-    labels = np.zeros(study.count, dtype=int)
-    groups = [_Group(np.zeros(shape, dtype=bool), np.zeros(shape), np.zeros(shape), 0.0, 0.0)]
-    if study.options.share_structure and study.count > 1:
-        places = graphs.orders.argsort(axis=1)
-        population = groups[0] = _group_of(graphs, places, prior, np.arange(study.count), groups[0])
-        for members in _departing_alike(graphs.edges ^ population.edges):
-            subgroup = _group_of(graphs, places, prior, members, population)
-            # Among many individuals, some are bound to share an accident.
-            naming = 2 * _log_choices(study.count, len(members))
-            if subgroup.saving > naming:
-                labels[members] = len(groups)
-                groups.append(subgroup._replace(charge=subgroup.charge + naming))
-    edges, having, lacking, charges, _ = map(np.array, zip(*groups, strict=True))
-    rates = edge_rates(study, graphs.edges & ~edges[labels], labels, len(groups))
-    least = prior.rates * np.exp(-TUNING.surcharge / 2) if edges.any() else prior.rates
-    rates = np.minimum(np.maximum(rates, least), prior.rates)
-    return Levels(labels, edges, having, lacking, rates, charges.sum())
+    study, prior = graphs.study, score.prior
+    labels, prices = np.zeros(study.count, dtype=int), np.zeros(graphs.edges.shape)
+    held_by_several = (graphs.edges.sum(axis=0) > 1) & study.options.share_structure
+    effects, causes = np.nonzero(held_by_several)
+    groups = _Grouping(graphs, prior, effects, causes).best() if len(effects) else []
+    edges, usual = np.zeros((2, max(len(groups), 1), *study.allowed.shape), dtype=bool)
+    for label, (members, terms, _, _) in enumerate(groups):
+        labels[members], prices[members[:, None], effects, causes] = label, terms.prices
+        edges[label, effects, causes], usual[label, effects, causes] = terms.shared, terms.usual
+    rates = edge_rates(study, graphs.edges & ~edges[labels], labels, len(edges))
+    least = _least_rates(prior) if usual.any() else prior.rates
+    charge = sum(group.terms.dues.sum() + group.charge for group in groups)
+    return Levels(labels, edges, usual, prices, rates.clip(least, prior.rates), charge)
 
 
-def _group_of(
-    graphs: Graphs, places: np.ndarray, prior: Prior, members: np.ndarray, above: _Group
-) -> _Group:
-    """The graph of the group `above`, with those changes that most members want and that pay."""
-    study, size = graphs.study, graphs.study.variables
-    majority = 2 * graphs.edges[members].sum(axis=0) - study.usable[members].sum(axis=0)
-    wanted = effects, causes = np.nonzero(np.where(above.edges, majority < 0, majority > 0))
-    if not len(effects):
-        return above._replace(charge=0.0, saving=0.0)
-    sources, numbers = study.columns.sources[causes], study.columns.numbers[wanted]
-    dropped, kinds = above.edges[wanted], study.columns.kinds[wanted]
+class _Grouping:
+    """Chooses the groups, and their terms for the edges that several individuals hold."""
 
-    # These tables have a line for each member, and a column for each change.
-    who, rows = members[:, None], study.rows[members, None]
-    usable, correlations = study.usable[who, effects, causes], study.grams[who, effects, sources]
-    # For someone with the reverse, or with a path back, the gain is that of another edge.
-    in_order = (sources >= size) | (places[who, sources % size] < places[who, effects])
-    counted = usable & (graphs.edges[who, effects, causes] | in_order)
-    squares = _evidence(graphs, members, effects, causes) * counted
-    squares /= study.overstatement[who, effects, causes]
-    # Chance gives each slope after the first a gain of 1.
-    t = np.copysign(
-        np.sqrt(np.maximum(squares - (numbers - 1), 0)), graphs.gains[who, effects, causes]
-    )
-    floors = (rows * prior.least_share(kinds, correlations)).mean(axis=0)
-    having, lacking = _members_prices(t, counted.sum(axis=0), floors, prior.sparsity)
-    having = np.where(dropped, above.having[wanted], having + TUNING.further_slope * (numbers - 1))
-    lacking = np.where(dropped, above.lacking[wanted], lacking)
+    def __init__(
+        self, graphs: Graphs, prior: Prior, effects: np.ndarray, causes: np.ndarray
+    ) -> None:
+        self.graphs, self.prior, self.edges = graphs, prior, np.s_[:, effects, causes]
+        of_most = 2 * graphs.edges.sum(axis=0) > graphs.study.usable.sum(axis=0)
+        self.rates = self._rates(self._counts(graphs.edges & ~of_most), graphs.study.count)
+        self.everyone = Support.of(graphs, prior, effects, causes, self.rates)
 
-    edge_odds = odds(prior.rates)[kinds]
-    alone = prior.price(
-        rows,
-        kinds,
-        correlations,
-        strengths=numbers,
-        edge_odds=edge_odds + TUNING.surcharge,
-        floor=TUNING.own_floor,
-    )
-    gain_as_member = np.maximum(squares - having, -lacking)
-    gained = ((gain_as_member - np.maximum(squares - alone, 0)) * usable).sum(axis=0)
-    charges = prior.sparsity * (edge_odds + np.log(len(members)))
-    savings = np.where(dropped, -gained, gained) - charges
+    def best(self) -> list[_Group]:
+        """The population, and then any subgroups."""
+        whole = self._population()
+        if not (subgroups := self._subgroups(whole.terms)):
+            return [whole]
+        # The edges of a minority may be those of a subgroup, so the two accounts compete.
+        split = [self._the_rest(whole.terms, subgroups), *subgroups]
+        return max([whole], split, key=lambda groups: sum(group.saving for group in groups))
 
-    pays = savings > 0
-    changed, group = (effects[pays], causes[pays]), [each.copy() for each in above[:3]]
-    for table, values in zip(group, (True, having, lacking), strict=True):
-        table[changed] = (values * ~dropped)[pays]
-    return _Group(group[0], group[1], group[2], charges @ pays, savings @ pays)
+    def _population(self) -> _Group:
+        everyone, members = self.everyone, np.arange(self.graphs.study.count)
+        offer = everyone.shared(
+            self.prior, everyone.usual(), everyone.of_several(), TUNING.held_by_all
+        )
+        terms, saving = everyone.improved(everyone.apart(), offer)
+        charge = self._price_of_the_rest(terms.shared.sum())
+        if saving > charge:
+            return _Group(members, terms, charge, saving - charge)
+        return _Group(members, everyone.apart(), 0.0, 0.0)
+
+    def _subgroups(self, population: Terms) -> list[_Group]:
+        departures = self.graphs.edges.copy()
+        departures[self.edges] ^= population.usual
+        inherited = population.where(population.usual, self.everyone.apart())
+        found = (
+            self._subgroup(each, inherited.only(each)) for each in _departing_alike(departures)
+        )
+        return [group for group in found if group]
+
+    def _subgroup(self, members: np.ndarray, inherited: Terms) -> _Group | None:
+        """The population's terms with those changes that most members want, if they pay."""
+        theirs, prior = self.everyone.only(members), self.prior
+        usual = theirs.usual()
+        if np.count_nonzero(usual != inherited.usual) < 2:  # one edge only has a prevalence
+            return None
+        offer = theirs.shared(prior, usual, False, TUNING.held_by_subgroup)
+        # It takes as much to drop an edge of the population as to add one.
+        offer.dues[:] += (inherited.usual & ~usual) * prior.sparsity * theirs.odds / len(members)
+        terms, saving = theirs.improved(inherited, offer)
+        changes = np.count_nonzero(terms.usual != inherited.usual)
+        # Among many individuals, some are bound to share an accident.
+        charge = 2 * _log_choices(self.graphs.study.count, len(members))
+        charge += self._price_of_the_rest(changes)
+        by_rates = self._saved_on_own_edges(members, terms)
+        if changes < 2 or saving + by_rates <= charge:
+            return None
+        in_all = (theirs.gains(terms) - theirs.gains(theirs.apart())).sum()
+        return _Group(members, terms, charge, in_all + by_rates - charge)
+
+    def _the_rest(self, population: Terms, subgroups: list[_Group]) -> _Group:
+        """They keep the population's usual edges, and a minority of them may share others."""
+        grouped = np.concatenate([group.members for group in subgroups])
+        members = np.delete(np.arange(self.graphs.study.count), grouped)
+        theirs = self.everyone.only(members)
+        rare = theirs.of_several() & ~population.usual
+        offer = theirs.shared(self.prior, np.zeros_like(rare), rare, 0.0)
+        terms = population.only(members).where(
+            population.usual, theirs.improved(theirs.apart(), offer)[0]
+        )
+        charge = self._price_of_the_rest(terms.shared.sum())
+        saving = (theirs.gains(terms) - theirs.gains(theirs.apart())).sum()
+        return _Group(members, terms, charge, saving - charge)
+
+    def _price_of_the_rest(self, edges: int) -> float:
+        """What it takes to say that a group has so many edges and no others.
+
+        Without it, any two graphs would gain by pooling the edges that they share by chance.
+        """
+        of_a_whole_graph = 2 * self.prior.rates @ self.graphs.study.possible_edges
+        return min(TUNING.founding * edges, of_a_whole_graph)
+
+    def _saved_on_own_edges(self, members: np.ndarray, terms: Terms) -> float:
+        """A subgroup's graph leaves its members fewer edges of their own, so none is no surprise."""
+        own = self.graphs.edges[members]
+        own[self.edges] &= ~terms.shared
+        counts = self._counts(own)
+        lacking = len(members) * self.graphs.study.possible_edges - counts
+        before, after = self.rates, self._rates(counts, len(members))
+        return 2 * (counts @ np.log(after / before) + lacking @ np.log((1 - after) / (1 - before)))
+
+    def _counts(self, edges: np.ndarray) -> np.ndarray:
+        """(KINDS,) of these (k, p, width) edges."""
+        kinds = self.graphs.study.columns.kinds
+        counts = np.bincount(kinds.ravel(), edges.sum(axis=0).ravel(), KINDS)
+        return counts * (self.graphs.study.possible_edges > 0)
+
+    def _rates(self, counts: np.ndarray, members: int) -> np.ndarray:
+        possible = members * self.graphs.study.possible_edges
+        rates = (counts + 1) / (possible + 1 / self.prior.rates)
+        return np.minimum(np.maximum(rates, _least_rates(self.prior)), self.prior.rates)
 
 
-def _evidence(
-    graphs: Graphs, members: np.ndarray, effects: np.ndarray, causes: np.ndarray
-) -> np.ndarray:
-    """(members, k) by how much each candidate lowers the cost, with its companions and forms."""
-    study, columns = graphs.study, graphs.study.columns
-    squares = graphs.t_squared(members[:, None], effects, causes)
-    whole = (columns.numbers[effects, causes] > 1) | np.isin(
-        causes, columns.sources[columns.plain : columns.observed]
-    )
-    if not columns.groups or not whole.any():
-        return squares
-    effects, causes, lines = effects[whole], causes[whole], np.arange(whole.sum())
-    having = graphs.parents[members[:, None], effects]
-    having[:, lines, causes] = having[:, lines, columns.sources[causes]] = True
-    lacking = having & (columns.sources != causes[:, None])
-    lacking[:, lines, causes] = False
-    blocks, own = graphs.blocks(members)[0], np.arange(len(members))[:, None]
-    fitted = fit_families(blocks, own, effects, np.array([lacking, having]))
-    without, with_it = np.log(fitted.unexplained) + fitted.further
-    squares[:, whole] = np.maximum(study.rows[members, None] * (without - with_it), 0)
-    return squares
-
-
-def _members_prices(
-    t: np.ndarray, counts: np.ndarray, floors: np.ndarray, sparsity: float
-) -> tuple[np.ndarray, np.ndarray]:
-    """`having` and `lacking`, from (members, edges) t statistics, `counts` of them known."""
-    counts, total, squares = np.maximum(counts, 1), t.sum(axis=0), (t**2).sum(axis=0)
-    variance = (squares - total**2 / counts) / np.maximum(counts - 1, 1)
-    # A member's t is near 0 without the edge and near `typical` with it. The bar lies between,
-    # moved by the odds; below 0, its own rows could not show that it lacks the edge.
-    typical = np.sqrt(np.maximum(squares / counts - 1, 1e-3))
-    bar = np.maximum(typical / 2 - TUNING.member_odds / typical, -1.0)
-    threshold = np.minimum(bar * np.abs(bar), 1 + np.log1p(typical**2))
-    # A strength costs the less, the better the other members' strengths foretell it.
-    strength = 1 + np.log(np.maximum(variance, 1))
-    having = sparsity * edge_price(np.maximum(strength, threshold), floors)
-    return having, having - np.maximum(threshold, 0) * sparsity - np.minimum(threshold, 0)
+def _least_rates(prior: Prior) -> np.ndarray:
+    return prior.rates * np.exp(-TUNING.surcharge / 2)
 
 
 def _log_choices(count: int, chosen: int) -> float:
@@ -163,7 +173,7 @@ def rests_on_population(graphs: Graphs) -> bool:
     """Whether most edges are the population's, and too faint for one individual to find alone."""
     if graphs.levels is None:
         return False
-    shared = graphs.edges & graphs.levels.edges[0]
+    shared = graphs.edges & graphs.levels.usual[0]
     most = 3 * shared.sum() > 2 * graphs.edges.sum()
     return bool(most and graphs.typical_evidence(shared) < TUNING.faint)
 
@@ -171,6 +181,6 @@ def rests_on_population(graphs: Graphs) -> bool:
 def edge_levels(graphs: Graphs) -> np.ndarray:
     """(m, p, width) each edge's position in `LEVELS`."""
     assert graphs.levels is not None
-    shared = graphs.levels.edges
+    shared = graphs.levels.usual
     by_group = np.where(shared[0], 2, shared).astype(np.int8)
     return graphs.edges * by_group[graphs.levels.groups]

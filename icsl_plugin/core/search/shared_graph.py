@@ -106,10 +106,10 @@ def _as_levels(graphs: Graphs, score: Score, shared: np.ndarray) -> Levels:
     charge += np.count_nonzero(graphs.acts_on) * conditions.price_of_activity
     # A condition that cuts an edge is spared its strength.
     edges = shared[None, :, :-1]
-    having = edges * score.prior.strength(study.rows.mean())
-    charge -= (having * graphs.edges).sum()
+    prices = edges.repeat(study.count, axis=0) * score.prior.strength(study.rows.mean())
+    charge -= (prices * graphs.edges).sum()
     rates = score.prior.rates[None] * np.exp(-TUNING.surcharge / 2)
-    return Levels(np.zeros(study.count, int), edges, having, np.zeros(edges.shape), rates, charge)
+    return Levels(np.zeros(study.count, int), edges, edges, prices, rates, charge)
 
 
 def _free_shifted_mechanisms(graphs: Graphs, score: Score) -> None:

@@ -20,6 +20,7 @@ from ..score.cost import Cost
 from ..score.price import FORBIDDEN, REQUIRED
 from ..score.regression import fit_families
 from ..score.total import Score
+from ..tuning import TUNING
 from .best_graphs import UNTIL_SETTLED, Start, best_graphs
 from .levels import learn_levels, rests_on_population
 
@@ -43,7 +44,8 @@ def sweep(
             refit(graphs)
     study = graphs.study
     # Rows that cannot find the graph can still turn one edge, but not find a better order.
-    sliding = not rests_on_population(graphs)
+    enough_rows = study.rows.mean() >= TUNING.sliding_rows * study.variables
+    sliding = enough_rows or not rests_on_population(graphs)
     starts = [(each.orders, each.parents) for each in (graphs, *rivals)]
     if graphs.levels and sliding and passes == UNTIL_SETTLED:
         starts.append(_groups_graphs(graphs))
@@ -149,7 +151,7 @@ def _groups_graphs(graphs: Graphs) -> Start:
     """For each individual its group's graph, in the order of the member who is closest to it."""
     assert graphs.levels is not None
     groups, parents = graphs.levels.groups, np.zeros(graphs.parents.shape, dtype=bool)
-    parents[:, :, :-1] = graphs.levels.edges[groups]
+    parents[:, :, :-1] = graphs.levels.usual[groups]
     distances = (graphs.edges != parents[:, :, :-1]).sum(axis=(1, 2))
     closest = {groups[i]: i for i in distances.argsort(kind="stable")[::-1]}
     return graphs.orders[[closest[group] for group in groups]], parents

@@ -26,7 +26,7 @@ def _propose(search: Search) -> Iterator[State]:
     study = search.graphs.study
     shared = population_graph(study, Score(search.score.prior), noise_is_known=True)[0]
     assert search.graphs.levels is not None
-    if (shared.edges[0] != search.graphs.levels.edges[0]).any():
+    if (shared.edges[0] != search.graphs.levels.usual[0]).any():
         yield settled(search, from_population(study, shared, search.score))
 
 

@@ -35,12 +35,12 @@ def _applies(search: Search) -> bool:
     ):
         return False
     edges, total = graphs.edges, graphs.edges.sum()
-    if 3 * (edges & ~levels.edges[0]).sum() < total and are_alike(study):
+    if 3 * (edges & ~levels.usual[0]).sum() < total and are_alike(study):
         return False
     if graphs.typical_evidence(edges) < 4 * TUNING.faint:
         return True
     # With no environment to set the order, even clear rows leave members of a group astray.
-    return graphs.environment is None and 2 * (edges & levels.edges[levels.groups]).sum() > total
+    return graphs.environment is None and 2 * (edges & levels.usual[levels.groups]).sum() > total
 
 
 def _propose(search: Search) -> Iterator[State]:
