@@ -271,11 +271,34 @@ class ICSL(BaseEstimator):
             ``individual``, ``cause``, ``effect``, ``strength``, ``std_error`` (given the
             graph), ``lag`` (0 within a row), ``undecided`` (the data cannot tell the
             direction), ``level`` (whose evidence put it there: ``"population"``,
-            ``"subgroup"`` or ``"individual"``), ``doubt`` (why it is undecided) and ``shape``
-            (``"linear"``, ``"curved"``, ``"levels"`` or ``"changing"``). The strength of a curve
-            is the slope of its best straight line; `Graph.curve` gives all of it.
+            ``"subgroup"`` or ``"individual"``), ``doubt`` (why it is undecided), ``shape``
+            (``"linear"``, ``"curved"``, ``"levels"`` or ``"changing"``) and ``witnesses`` (those
+            that back the direction; see `evidence`). The strength of a curve is the slope of its
+            best straight line; `Graph.curve` gives all of it.
         """
         return self._fitted.edges()
+
+    def evidence(self, individual: Hashable | None = None) -> pd.DataFrame:
+        """List what each witness says on the direction of each same-row edge.
+
+        An edge that a group shares is judged once, on all its holders' rows.
+
+        Parameters
+        ----------
+        individual : hashable, optional
+            List only the edges that this individual has.
+
+        Returns
+        -------
+        DataFrame
+            ``cause``, ``effect``, ``level``, ``holders`` (how many were judged together),
+            ``witness``, ``evidence`` (like a z statistic, and positive for this direction) and
+            ``verdict``: ``"decides"`` (it backs a decided edge, and its assumptions pass their
+            check), ``"for"``, ``"unclear"`` or ``"against"``. A witness that has nothing to go
+            on has no row.
+        """
+        fit = self._fitted
+        return fit.evidence(None if individual is None else fit.position(individual))
 
     def consensus(self, threshold: float = 0.5, lag: int = 0) -> Graph:
         """Let the individuals vote on each edge.
@@ -821,6 +844,26 @@ class ICSL(BaseEstimator):
         require_several(fit.population, "plot_population()")
         labels = self._subgroup_names() if groups is None else groups
         return plot_population(fit, ax, one_each(fit.population.individuals, labels, "groups"), lag)
+
+    def plot_effects(self, ax: Axes | None = None, *, lag: int | None = None) -> Axes:
+        """Draw the 30 clearest of `population_effects` as a forest plot, standardised.
+
+        Parameters
+        ----------
+        ax : matplotlib Axes, optional
+        lag : int, optional
+            Draw only the effects from this many rows earlier.
+
+        Returns
+        -------
+        matplotlib Axes
+        """
+        from .drawing.plots import plot_effects
+
+        fit, effects = self._fitted, self.population_effects()
+        return plot_effects(
+            fit, ax, effects if lag is None else effects[effects.lag == fit._checked(lag)]
+        )
 
     def plot_environment(self, ax: Axes | None = None) -> Axes:
         """Draw the shared environment over time, one trace per variable.

@@ -15,7 +15,7 @@ from .chart import Axis, Cells, Chart, Shades, Slot, grouped, strength_cells
 from .comparison import verdict_masks
 from .labels import distinct
 from .scene import VERDICT_PENS, describe
-from .sources import Drawable, doubts_of, signless_edges, unit_free_strengths
+from .sources import Drawable, doubts_of, edges_without_a_sign, unit_free_strengths
 
 COLOURINGS = ("strength", "level", "doubt")
 _LEVEL_COLOURS = (palette.HIGHLIGHT, palette.MATCHING, palette.POSITIVE)
@@ -25,6 +25,8 @@ _DOUBT_COLOURS = (
     palette.MATCHING,
     palette.REVERSED,
     palette.MUTED,
+    palette.NEGATIVE,
+    palette.SIGNLESS,
 )
 
 
@@ -75,7 +77,7 @@ def matrix_chart(
         shades = Shades.by_name({verdict: VERDICT_PENS[verdict].colour for verdict in masks})
     elif colour == "doubt":
         values = present * (1 + doubts)
-        shades = Shades.by_name(dict(zip(("decided", *DOUBTS[1:]), _DOUBT_COLOURS, strict=True)))
+        shades = Shades.by_name(dict(zip(("decided", *DOUBTS[1:]), _DOUBT_COLOURS, strict=False)))
     elif colour == "level":
         values = present * (1 if graph._levels is None else 1 + graph._levels)
         shades = Shades.by_name(dict(zip(LEVELS, _LEVEL_COLOURS, strict=True)))
@@ -96,7 +98,8 @@ def matrix_chart(
     halved = (doubts > 0)[arranged] & (colour != "doubt" or reference is not None)
     cells = [Cells(values[arranged], shades, tip, halved)]
     if not shades.names:
-        cells = strength_cells(values[arranged], signless_edges(graph)[arranged], tip, halved)
+        unsigned = {why: mask[arranged] for why, mask in edges_without_a_sign(graph).items()}
+        cells = strength_cells(values[arranged], unsigned, tip, halved)
     earlier = f", {graph._lag} row{'s' * (graph._lag > 1)} earlier" * bool(graph._lag)
     return Chart(
         "matrix",

@@ -4,14 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import compress
 from typing import Any
 from xml.etree.ElementTree import Element
 
 import pandas as pd
 
-from ..data.names import counted
+from ..data.names import counted, listing
 from ..drawing.cards import diagnosis_html, frame_table, note
 from ..drawing.chart_svg import chart_svg
+from ..drawing.labels import arrow, short_names
 from ..drawing.markup import scrolling, tag
 from ..drawing.population_charts import (
     NO_ENVIRONMENT,
@@ -21,7 +23,11 @@ from ..drawing.population_charts import (
     heat_map_edges,
     shifts_chart,
 )
+from ..results.fit import Fit
+from ..results.shifts import _references as references
 from .findings import Findings
+
+_SHIFTS_LISTED = 60
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,7 +64,7 @@ def environment_page(findings: Findings) -> Page:
     if fit.estimate.environment is None:
         return Page("environment", note(NO_ENVIRONMENT))
     caption = (
-        "What drives each variable in everyone alike, estimated for every row. A line is flat "
+        "The part of each variable that rises and falls in everyone alike. A line is flat "
         "where nothing shared was found: the variable's causes explain what the individuals have "
         "in common, its own noise drowns the rest, or nobody has those rows."
     )
@@ -71,25 +77,56 @@ def environment_page(findings: Findings) -> Page:
     return _illustrated("environment", caption, chart_svg(environment_chart(fit)), table)
 
 
-def shifts_page(findings: Findings) -> Page:
+def shifts_page(findings: Findings, reference: Any = None) -> Page:
     fit = findings.fit
     if fit.estimate.shifts is None:
         return Page("shifts", note(fit.why_no_shifts()))
-    shifts = fit.shifts()
+    shifts = fit.shifts(reference)
+    usual = listing(compress(fit.population.individuals, references(fit, reference)), 4, str)
     caption = (
         "A variable's mechanism is its slopes on its causes, its intercept and its noise variance. "
-        "Marked are the parts that differ from what the others share; outside a cell that was "
-        "acted on, that is an off-target effect. The table is in the data's units."
+        f"Marked are the parts that differ from what is usual in {usual}. Outside a cell that was "
+        "acted on, that is an off-target effect. The table is in the data's units, with the "
+        "largest standardised shift first, and p is corrected for testing all mechanisms."
     )
-    picture = chart_svg(shifts_chart(fit, fit.estimate.shifts))
-    numbers = frame_table(shifts) if len(shifts) else note("No mechanism differs.")
+    picture = chart_svg(shifts_chart(fit, shifts))
+    numbers = _shifts_table(fit, shifts) if len(shifts) else note("No mechanism differs.")
     return _illustrated("shifts", caption, picture, lambda: shifts, numbers)
+
+
+def _shifts_table(fit: Fit, shifts: pd.DataFrame) -> Element:
+    """With short names, and what shifted in one column, so that the numbers stay in sight."""
+    short, people = short_names(fit.names, 14), short_names(fit.population.individuals, 14)
+    what = [
+        (f"slope on {short[row.cause]}" if row.cause else row.change)
+        + (f", lag {row.lag}" if row.cause and row.lag else "")
+        + " (acted on)" * row.target
+        for row in shifts.itertuples()
+    ]
+    who, variables = [people[each] for each in shifts.individual], shifts.variable.map(short)
+    shown = pd.DataFrame({"individual": who, "variable": variables, "change": what})
+    tips = [{"title": f"{row.individual}: {row.variable}"} for row in shifts.itertuples()]
+    numbers = shifts[["usual", "value"]].assign(p=shifts.p_value)
+    return frame_table(shown.join(numbers), _SHIFTS_LISTED, rest=" in shifts.csv", targets=tips)
 
 
 def diagnostics_page(findings: Findings) -> Page:
     diagnosis = findings.diagnosis
     rows = [vars(finding) for finding in diagnosis.findings]
     return Page("diagnostics", diagnosis_html(diagnosis), table=lambda: pd.DataFrame(rows))
+
+
+def edge_targets(fit: Fit, edges: pd.DataFrame) -> list[dict[str, Any]]:
+    """The attributes with which a table's rows can be clicked, and show their whole names."""
+    place = {name: k for k, name in enumerate(fit.names)}
+    return [
+        {
+            "data_edge": f"{place[row.cause]},{place[row.effect]}",
+            "data_lag": row.lag,
+            "title": arrow(row.cause, row.effect, row.lag),
+        }
+        for row in edges.itertuples()
+    ]
 
 
 def _illustrated(name: str, caption: str, picture: Element, table: Any, *below: Element) -> Page:

@@ -10,6 +10,7 @@ from icsl_plugin import ICSL
 from icsl_plugin.core.types import DOUBTS
 from icsl_plugin.datasets import make_population
 from icsl_plugin.inference.diagnostics import diagnose
+from icsl_plugin.results.statements import DOUBT_REASONS
 from icsl_plugin.results.summary import summarise
 
 
@@ -58,7 +59,7 @@ def test_doubts_are_counted_and_their_pairs_named(fit, doubt, check):
     doubts = np.zeros_like(fit.doubts)
     doubts[:, effect, cause] = DOUBTS.index(doubt)
     doubted = having(fit, doubts=doubts, undecided=doubts > 0)
-    assert f"edges(): {doubt} 6." in summarise(doubted)
+    assert f"for each, {DOUBT_REASONS[doubt]}." in summarise(doubted)
     assert f"direction undecided ({doubt})" in summarise(doubted)
     pair = " & ".join(sorted(fit.names[[effect, cause]]))
     assert f"{pair} (in 6)" in raised(doubted)[check].message
@@ -79,7 +80,7 @@ def test_broad_and_local_hidden_factors(fit):
     assert "a few variables: b & e (in 3)." in summary
 
 
-def test_skew_groups_shifts_and_convergence(fit):
+def test_skew_groups_unconfirmed_shifts_and_convergence(fit):
     shifts = np.zeros((6, 6, 3), dtype=bool)
     shifts[[1, 2], 3, 1] = True
     groups = np.array([0, 0, 0, 0, 1, 1])
@@ -87,7 +88,7 @@ def test_skew_groups_shifts_and_convergence(fit):
     summary = summarise(found)
     assert "skewed to the left" in summary
     assert "2 groups that saw different stimuli: (u, v, w, x), (y, z)." in summary
-    assert "mechanisms of d differ, in 2 of 6 individuals (intercept 2)" in summary
+    assert "Shifts: none" in summary
     assert "before it converged" in summary
     assert "(y, z)" in raised(found)["stimulus_groups"].message
 

@@ -12,6 +12,7 @@ from ..model.graphs import Graphs
 from ..model.study import Members, Study
 from .conditions import Conditions
 from .cost import Cost, crowding
+from .memory import memory_term
 from .price import Prior, individual_prices
 from .regression import fit_families
 from .shape import learn_shapes, shape_ratios, shape_term
@@ -30,6 +31,8 @@ class Score:
     shapes: np.ndarray | None = None  # (m, DENSITIES) of the private residuals; None if Gaussian
     shared_shapes: np.ndarray | None = None  # (p, DENSITIES) of the environment
     conditions: Conditions | None = None  # None unless the blocks share their mechanisms
+    remembering: bool = False  # whether each drive's own memory counts
+    overruled: np.ndarray | None = None  # (m, p, p) the edges that the witnesses turn round
 
     @classmethod
     def first(cls, study: Study) -> Score:
@@ -37,6 +40,8 @@ class Score:
 
     def __call__(self, graphs: Graphs) -> float:
         total = deviance(graphs) + self._non_gaussian(graphs) + self._prices_paid(graphs)
+        if self.remembering:
+            total += sum(graphs.study.over_batches(partial(_batch_memory, graphs)))
         return round(float(total), 4)  # so that rounding breaks no tie
 
     def assuming_no_noise(self) -> Score:
@@ -61,7 +66,8 @@ class Score:
 
     def cost(self, study: Study, members: Members, blocks: Blocks) -> Cost:
         """The family cost in each of these individuals' blocks."""
-        return Cost.of(study, blocks, None if self.shapes is None else self.shapes[members])
+        shapes = None if self.shapes is None else self.shapes[members]
+        return Cost.of(study, blocks, shapes, remembering=self.remembering)
 
     def _non_gaussian(self, graphs: Graphs) -> float:
         total = 0.0 if self.shapes is None else shape_term(_private_ratios(graphs), self.shapes)
@@ -80,6 +86,9 @@ class Score:
         total -= 2 * (np.log1p(-np.asarray(rates)) @ study.possible_edges).sum()
         if levels:
             total += levels.charge
+        if self.overruled is not None:
+            # One unit a row is more than a direction gains from any model that is only roughly true.
+            total += study.rows @ (graphs.same_row & self.overruled).sum(axis=(1, 2))
         if self.skew and self.skew.sign:
             # Each holder of an edge pays its share, or a split vote would escape the term.
             total += (graphs.same_row.mean(axis=0) * self.skew.prices).sum()
@@ -115,6 +124,16 @@ def _private_ratios(graphs: Graphs) -> np.ndarray:
 
 
 def _batch_ratios(graphs: Graphs, batch: slice) -> np.ndarray:
+    study = graphs.study
+    return shape_ratios(_fine_residuals(graphs, batch), study.used[batch], study.shape_worth[batch])
+
+
+def _batch_memory(graphs: Graphs, batch: slice) -> float:
+    return memory_term(_fine_residuals(graphs, batch), graphs.study.rows[batch])
+
+
+def _fine_residuals(graphs: Graphs, batch: slice) -> np.ndarray:
+    """(k, p, n) the private residuals, with no part for the coarse variables."""
     study, residuals = graphs.study, graphs.private_residuals(batch)
     # Without the coarse parents, the term is the same whichever way their edges point.
     who, effects = np.nonzero((graphs.parents[batch] & study.coarse_candidates).any(axis=2))
@@ -124,7 +143,7 @@ def _batch_ratios(graphs: Graphs, batch: slice) -> np.ndarray:
         fit_families(graphs.blocks(batch)[0], who, effects, fine, refitted, private=True)
         residuals[who, effects] = refitted
     residuals[:, study.common | study.coarse] = 0.0
-    return shape_ratios(residuals, study.used[batch], study.shape_worth[batch])
+    return residuals
 
 
 def _shared_ratios(graphs: Graphs) -> np.ndarray:

@@ -1,0 +1,82 @@
+"""In the right direction, one slope serves the calm stretches and the lively ones.
+
+The slope of the reverse regression depends on both variances, so it changes with them. This fails
+when the true slope changes too.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+from scipy.ndimage import uniform_filter1d
+
+from ...autocorrelation import autocorrelations
+from ...model.stretches import sum_by_stretch
+from ...tuning import TUNING
+from ..case import Case
+from ..pairs import Pairs
+from ..testimony import Testimony, by_misfit, weaker
+
+_WINDOW = 21  # rows that give the variance at the middle one; from 15 to 50 does about as well
+_STEADYING = 4  # rows of the overall variance that are counted among them
+
+
+def testify(case: Case) -> Testimony:
+    claims, study = case.claims, case.study
+    heard = case.free & study.in_time_order & (case.either_end(_bursts(case)) > TUNING.clear)
+    stretches = case.reversals.starts.shape[1]
+    if not heard.any():
+        return Testimony.of(claims, np.zeros((len(claims.who), stretches)), heard, heard)
+    found = case.ask(_costs_and_misfits, heard, (2, 2, stretches), case.normal_scores)
+    costs, misfits = found[:, :, 0] * study.worth[claims.who, None, None], found[:, :, 1]
+    sound = case.model_holds & ~case.coarse & ~case.changing & ~case.curved
+    testimony = Testimony.of(claims, costs[:, 1] - costs[:, 0], heard, sound)
+    by_chance = (stretches - 1) * claims.sizes
+    misfits = claims.total(misfits.sum(axis=2)) - by_chance[:, None]
+    checked = weaker(testimony.strength, by_misfit(misfits, np.sqrt(2 * by_chance)))
+    return testimony.unless_sound(checked)
+
+
+def _bursts(case: Case) -> np.ndarray:
+    """(m, p) z statistics: whether large values come in runs, beyond what memory explains."""
+    study = case.study
+
+    def of_batch(batch: slice) -> np.ndarray:
+        residuals = case.graphs.residuals(batch)
+        used = residuals != 0
+        fresh = residuals - autocorrelations(residuals, 1) * np.roll(residuals, 1, axis=2)
+        sizes = np.abs(fresh) * used
+        sizes = (sizes - sizes.sum(axis=2, keepdims=True) / study.used[batch, None, None]) * used
+        # In a resample, the nearest rows may be copies.
+        nearby = autocorrelations(sizes, 8)[:, :, 3 * study.resampled :]
+        return nearby.sum(axis=2) * np.sqrt(study.used[batch, None] / nearby.shape[2])
+
+    return np.concatenate(study.over_batches(of_batch))
+
+
+def _costs_and_misfits(pairs: Pairs, starts: np.ndarray) -> np.ndarray:
+    """(k, 2, 2, stretches) The misfit is the squared t of each stretch's departure in slope."""
+    cause, of_cause = _weighted_residuals(pairs, pairs.causes)
+    noise, of_noise = _weighted_residuals(pairs, pairs.effects, pairs.causes[:, :, None])
+    costs = sum_by_stretch(pairs.cost(cause, of_cause) + pairs.cost(noise, of_noise), starts)
+    departures, information = (sum_by_stretch(cause * each / of_noise, starts) for each in (noise, cause))
+    return np.stack([costs, departures**2 / (information + 1e-9)], axis=2)
+
+
+def _weighted_residuals(
+    pairs: Pairs, response: np.ndarray, *regressors: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Of one weighted regression for all rows, and their variances."""
+    variances = _nearby_variances(pairs, pairs.left(response, *regressors))
+    left = pairs.left(response, *regressors, weights=1 / variances)
+    return left, _nearby_variances(pairs, left)
+
+
+def _nearby_variances(pairs: Pairs, residuals: np.ndarray) -> np.ndarray:
+    """A row takes no part in its own variance, so a heavy tail does not pass for a lively time."""
+
+    def of_neighbours(values: np.ndarray) -> np.ndarray:
+        return np.maximum(_WINDOW * uniform_filter1d(values, _WINDOW, mode="constant") - values, 0)
+
+    squares = residuals**2
+    steadied = of_neighbours(squares) + _STEADYING * pairs.mean(squares) + 1e-9
+    return steadied / (of_neighbours(pairs.present) + _STEADYING)
