@@ -270,8 +270,8 @@ class ICSL(BaseEstimator):
         DataFrame
             ``individual``, ``cause``, ``effect``, ``strength``, ``std_error`` (given the
             graph), ``lag`` (0 within a row), ``undecided`` (the data cannot tell the
-            direction), ``level`` (whose evidence put it there: ``"population"``,
-            ``"subgroup"`` or ``"individual"``), ``doubt`` (why it is undecided), ``shape``
+            direction), ``level`` (whom it is common to: the ``"population"``, the holder's
+            ``"subgroup"`` as in `subgroups`, or neither: ``"individual"``), ``doubt`` (why it is undecided), ``shape``
             (``"linear"``, ``"curved"``, ``"levels"`` or ``"changing"``) and ``witnesses`` (those
             that back the direction; see `evidence`). The strength of a curve is the slope of its
             best straight line; `Graph.curve` gives all of it.
@@ -505,8 +505,8 @@ class ICSL(BaseEstimator):
     def population_effects(self) -> pd.DataFrame:
         """Estimate each effect's mean in the population, by a multilevel regression.
 
-        It covers every lagged pair, however weak, and every same-row edge of the population or
-        of a subgroup.
+        It covers every lagged pair, however weak, and every same-row edge of the population,
+        of a subgroup, or of more than a tenth of the individuals.
 
         Returns
         -------
@@ -569,12 +569,14 @@ class ICSL(BaseEstimator):
     def subgroups(self, n_groups: int | None = None, on: str = "edges") -> Subgroups:
         """Group the individuals who resemble each other.
 
+        With no arguments, these are the subgroups that ``edges()["level"]`` speaks of.
+
         Parameters
         ----------
         n_groups : int, optional
-            By default the data decide, and may give one group.
+            By default the data decide. They may give one group, or one for each individual.
         on : {"edges", "strengths"}, default="edges"
-            Compare which same-row edges they have, or their standardised `strengths`.
+            Compare which edges they have, or their standardised `strengths`.
 
         Returns
         -------

@@ -189,7 +189,6 @@ def _in_users_terms(
         seasons=cleaned.seasons,
         sorted_by=cleaned.sorted_by,
         coarse_columns=cleaned.coarse_columns,
-        levels=None if solution.levels is None else by_lag(solution.levels),
         doubts=doubts,
         skew=solution.skew,
         stimulus_groups=None if solution.stimulus is None else solution.stimulus[who],

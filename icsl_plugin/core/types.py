@@ -98,7 +98,7 @@ class Estimate:
     seasons: np.ndarray | None = None  # (k, 2) the period in rows and the harmonics taken out
     sorted_by: np.ndarray | None = None  # (p,) bool: the columns that give the rows their order
     coarse_columns: np.ndarray | None = None  # (p,) bool: floors, ceilings or many ties
-    levels: np.ndarray | None = None  # (m, 1 + lags, p, p) int8 LEVELS; 0 where there is no edge
+    levels: np.ndarray | None = None  # (m, 1 + lags, p, p) int8 LEVELS; only from saved format 2
     doubts: np.ndarray | None = None  # (m, p, p) int8 DOUBTS; not 0 exactly where `undecided`
     skew: int | None = None  # the drives' skew that was relied on: 1, -1, or 0 for none
     stimulus_groups: np.ndarray | None = None  # (m,) int: who shares an environment; 0 the most
@@ -182,7 +182,6 @@ class Solution:
     noise: np.ndarray | None = None
     score: float | None = None
     converged: bool | None = None
-    levels: np.ndarray | None = None
     skew: int | None = None
     stimulus: np.ndarray | None = None
     hidden_loadings: np.ndarray | None = None

@@ -1,44 +1,16 @@
-"""Partitions of individuals. Each is a cut of one tree, Ward's, over their profiles.
-
-A profile is a row of numbers: an individual's edges, or its strengths. The gap statistic chooses
-the cut for strengths, and `latent_classes` the cut for edges.
-"""
+"""Where to cut the tree of the individuals' strengths, and how stable a cut is."""
 
 from __future__ import annotations
 
 import numpy as np
-from scipy.cluster.hierarchy import cut_tree, linkage
-from scipy.spatial.distance import pdist, squareform
 
+from ..results.ward import cut_into, distances_between, ward_tree
 from .permutation import LEVEL
 
 _MOST_GROUPS = 10  # unless more are asked for
 _REFERENCES = 199
 _SUBSAMPLES = 40
 _SUBSAMPLE_SHARE = 2 / 3  # larger subsamples overlap so much that any split looks stable
-
-
-def _by_size(labels: np.ndarray) -> np.ndarray:
-    """Renumber 0, 1, ..., from the largest group down."""
-    _, first, labels, sizes = np.unique(
-        labels, return_index=True, return_inverse=True, return_counts=True
-    )
-    return np.argsort(np.lexsort((first, -sizes)))[labels]
-
-
-def distances_between(profiles: np.ndarray) -> np.ndarray:
-    """(m, m) Euclidean distances."""
-    return squareform(pdist(profiles)) if profiles.size else np.zeros((len(profiles),) * 2)
-
-
-def ward_tree(distances: np.ndarray) -> np.ndarray:
-    """scipy's linkage matrix, from an (m, m) matrix of distances."""
-    return linkage(squareform(distances, checks=False), "ward")
-
-
-def cut_into(distances: np.ndarray, n_groups: int) -> np.ndarray:
-    """Labels 0, 1, ..., from the largest group down."""
-    return _by_size(cut_tree(ward_tree(distances), n_groups)[:, 0])
 
 
 def count_groups(profiles: np.ndarray, rng: np.random.Generator) -> int:

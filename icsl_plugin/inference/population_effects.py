@@ -11,6 +11,7 @@ from scipy import stats
 from ..results.fit import Fit
 from .directions import doubted_pairs
 from .least_squares import inverse_products, padded_positions
+from .lookup import COMMON_ENOUGH
 from .mixed_model import Panel, Slopes, fit_slopes
 from .prevalence import counted_prevalence, estimated_prevalence
 from .regression import System, rows_worth, side_by_side
@@ -53,12 +54,13 @@ def population_effects(fit: Fit) -> pd.DataFrame:
 
 
 def _shared_edges(fit: Fit) -> np.ndarray:
-    """(1 + lags, p, p) those of the population or a subgroup; an undecided pair stands once."""
-    shared = fit.levels.max(axis=0) > 0
+    """(1 + lags, p, p) those of the population, a subgroup or a minority."""
+    counts = np.count_nonzero(fit.estimate.strengths_by_lag(), axis=0)
+    shared = (fit.levels.max(axis=0) > 0) | (counts > max(COMMON_ENOUGH * len(fit.levels), 2))
     elected = fit.consensus(warn=False).adjacency_matrix_ != 0
     linked = shared[0] | shared[0].T
-    # A pair stands both ways only if its holders are sure of both.
-    holders = np.count_nonzero(fit.estimate.adjacency, axis=0) + np.tri(len(elected), k=-1) / 2
+    # A pair stands both ways only if most of its holders are sure of their direction.
+    holders = counts[0] + np.tri(len(elected), k=-1) / 2
     leads = np.where(elected | elected.T, elected, holders > holders.T)
     shared[0] = elected | linked & leads | shared[0] & ~doubted_pairs(fit)
     return shared

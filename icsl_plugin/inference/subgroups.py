@@ -14,8 +14,10 @@ from ..data.names import listing
 from ..errors import ICSLError
 from ..results.fit import Fit
 from ..results.graph import Graph
-from .latent_classes import count_classes, edge_profiles, pair_states
-from .partitions import count_groups, cut_into, distances_between, stability
+from ..results.groups import edge_states
+from ..results.latent_classes import edge_profiles
+from ..results.ward import cut_into, distances_between
+from .partitions import count_groups, stability
 from .strengths import individual_index, strengths_table
 from .wording import html_report, html_table
 
@@ -79,11 +81,11 @@ class Subgroups:
         )
         if self.n_groups == 1:
             return f"One group: the {count} {what} give no reason to split. {advice}."
+        if self.n_groups == count:
+            return f"No subgroups: each of the {count} individuals resembles nobody else. {advice}."
         alone = (self.labels.value_counts() == 1).sum()
         loners = f", {alone} of whom resemble nobody else" if alone else ""
         title = f"{self.n_groups} groups among {count} individuals{loners}."
-        if self.n_groups == count:
-            return f"{title} {advice}."
         caveat = "" if self.stability >= _STABLE else ": other individuals would give other groups"
         return f"{title} Stability {self.stability:.2f}{caveat}."
 
@@ -105,18 +107,19 @@ def find_subgroups(
     if on not in ("edges", "strengths"):
         raise ICSLError(f"on must be 'edges' or 'strengths'; got {on!r}.")
     rng = np.random.default_rng(0) if rng is None else rng
-    states = pair_states(_edges_with_gaps_filled(fit), fit.estimate.undecided)
     if on == "edges":
-        profiles = edge_profiles(states)
+        profiles = edge_profiles(edge_states(fit))
     else:
         profiles = _tamed(strengths_table(fit, standardised=True))
     distances = distances_between(profiles)
 
-    if n_groups is None:
-        n_groups = count_classes(states) if on == "edges" else count_groups(profiles, rng)
-    else:
+    if n_groups is not None:
         _check_enough_kinds(n_groups, distances, on)
-    labels = cut_into(distances, n_groups)
+        labels = cut_into(distances, n_groups)
+    elif on == "edges":
+        labels = fit.groups.copy()
+    else:
+        labels = cut_into(distances, count_groups(profiles, rng))
 
     index, squares = individual_index(fit), (profiles**2).sum(axis=1)
     sums = squares + squares[:, None]
@@ -140,15 +143,6 @@ def _tamed(strengths: pd.DataFrame) -> np.ndarray:
     low, high = np.nanquantile(known, [0.1, 0.9], axis=0)
     clipped = np.clip(known, low - (high - low) / 2, high + (high - low) / 2)
     return np.where(np.isnan(clipped), np.nanmean(clipped, axis=0), clipped)
-
-
-def _edges_with_gaps_filled(fit: Fit) -> np.ndarray:
-    """A skipped column must not found a group, so its edges follow the consensus."""
-    edges, skipped = fit.estimate.adjacency != 0, fit.population.skipped
-    if skipped is None:
-        return edges
-    unknown = skipped[:, :, None] | skipped[:, None, :]
-    return np.where(unknown, fit.consensus(warn=False).adjacency_matrix_ != 0, edges)
 
 
 def _check_enough_kinds(n_groups: int, distances: np.ndarray, on: str) -> None:

@@ -26,9 +26,10 @@ from .curve_table import curve_table, rows_behind
 from .curves import Curves, Edge, with_scores
 from .equations import Equations, fit_equations
 from .graph import Graph, order_around_loops
-from .shifts import Shift, find_shifts, shift_mask, shift_table
+from .groups import edge_levels, find_groups
+from .shifts import Shift, find_shifts, shift_table
 from .testimony import evidence_table, witness_matrix, witnesses_of_edges
-from .vote import DIRECTION, Ballots, Outcome, ratio, stands_as_cast, vote_at_lag
+from .vote import DIRECTION, Ballots, Outcome, commonest_levels, ratio, stands_as_cast, vote_at_lag
 
 _MAJORITY = 0.5
 
@@ -120,12 +121,22 @@ class Fit:
         return self.estimate.adjacency * ratio(self.spreads[:, None, :], self.spreads[:, :, None])
 
     @cached_property
+    def groups(self) -> np.ndarray:
+        """(m,) each individual's subgroup, from the largest down."""
+        return find_groups(self)
+
+    @property
+    def has_levels(self) -> bool:
+        """Not with one table, nor in a model of the first release, which has no effective rows."""
+        known = self.estimate.levels is not None or self.estimate.effective_rows is not None
+        return known and not self.population.is_single
+
+    @cached_property
     def levels(self) -> np.ndarray:
         """(m, 1 + lags, p, p) positions in LEVELS: "individual" if there are no others."""
-        if self.estimate.levels is not None and not self.population.is_single:
-            return self.estimate.levels
-        count, lags, size, _ = self.estimate.lagged.shape
-        return np.zeros((count, 1 + lags, size, size), np.int8)
+        if not self.has_levels:
+            return np.zeros(self.estimate.strengths_by_lag().shape, np.int8)
+        return edge_levels(self) if self.estimate.levels is None else self.estimate.levels
 
     @cached_property
     def doubts(self) -> np.ndarray:
@@ -166,7 +177,7 @@ class Fit:
             _shapes=shapes,
             _signless=signless,
             _population_frequency=self.edge_frequency,
-            _levels=None if self.population.is_single else own.levels[0],
+            _levels=None if self.population.is_single else self.levels[position, lag],
             _doubts=own.doubts[0],
             _find_equations=partial(self._equations, [position], None),
             _find_curve=partial(self._curve, [position], None),
@@ -194,6 +205,7 @@ class Fit:
         orders = self.estimate.orders[slice(None) if voters is None else list(voters)]
         mean_place = np.argsort(orders, axis=1).mean(axis=0)
         who = self._everyone_unless(voters)
+        levels = commonest_levels(self.levels[who, lag], self.curves.strengths[who, lag], lag)
         shapes, sizes, signless = self.curves.voted_looks(who, int(lag), outcome.standardised)
         return Graph(
             name=_at_lag(name, lag),
@@ -206,7 +218,7 @@ class Fit:
             _shapes=shapes,
             _signless=signless,
             _population_frequency=self.edge_frequency,
-            _levels=None if self.population.is_single else outcome.levels,
+            _levels=None if self.population.is_single else levels * (outcome.strengths != 0),
             _doubts=outcome.doubts,
             _pair_frequency=outcome.pair_frequency,
             _opposite_sign=outcome.opposite_sign * ~signless,
@@ -281,11 +293,6 @@ class Fit:
             warnings.warn(self.why_no_shifts(), ICSLWarning, stacklevel=stacklevel)
         found = self._shifts if reference is None else find_shifts(self, reference)
         return shift_table(found, self.population)
-
-    @property
-    def shifted(self) -> np.ndarray:
-        """(m, p, SHIFTS) bool: what `shifts` lists by default."""
-        return shift_mask(self._shifts, self.estimate.orders.shape)
 
     @cached_property
     def _shifts(self) -> list[Shift]:
@@ -389,7 +396,6 @@ class Fit:
             strengths=estimate.lagged[voters, lag - 1] if lag else estimate.adjacency[voters],
             spreads=self.spreads[voters],
             targets=self._targets[voters],
-            levels=self.levels[voters, int(lag)],
             doubts=np.zeros_like(doubts) if lag else doubts,
         )
 

@@ -49,15 +49,6 @@ def shift_table(shifts: list[Shift], population: Population) -> pd.DataFrame:
     )
 
 
-def shift_mask(shifts: list[Shift], shape: tuple[int, ...]) -> np.ndarray:
-    """(m, p, SHIFTS)"""
-    mask = np.zeros((*shape, len(SHIFTS)), dtype=bool)
-    for shift in shifts:
-        if shift.change in SHIFTS:
-            mask[shift.individual, shift.variable, SHIFTS.index(shift.change)] = True
-    return mask
-
-
 def find_shifts(fit: Fit, reference: Any = None) -> list[Shift]:
     """Test what the score has found to differ in some condition, against the reference."""
     references, estimate = _references(fit, reference), fit.estimate

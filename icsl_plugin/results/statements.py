@@ -220,7 +220,7 @@ def _edges(fit: Fit) -> Iterator[str]:
         lagged = np.count_nonzero(estimate.lagged, axis=(1, 2, 3))
         yield f"Lagged edges{each}, up to lag {fit.options.lags}: {span(lagged)}."
     edges = estimate.strengths_by_lag() != 0
-    if estimate.levels is not None and edges.any() and not fit.population.is_single:
+    if fit.has_levels and edges.any():
         levels = np.bincount(fit.levels[edges], minlength=len(LEVELS))
         found = [f"{count} {level}" for count, level in zip(levels, LEVELS, strict=True)]
         yield f"Edges by level, over all individuals: {', '.join(reversed(found))}."

@@ -25,7 +25,6 @@ class Ballots:
     strengths: np.ndarray  # (v, p, p)
     spreads: np.ndarray  # (v, p); zero for a column that is skipped or clamped
     targets: np.ndarray  # (v, p) bool
-    levels: np.ndarray  # (v, p, p) LEVELS
     doubts: np.ndarray  # (v, p, p) DOUBTS
 
     @cached_property
@@ -58,7 +57,6 @@ class Outcome:
     frequency: np.ndarray
     pair_frequency: np.ndarray  # the share with the edge in either direction
     opposite_sign: np.ndarray  # the share of its holders whose strength has the other sign
-    levels: np.ndarray
     doubts: np.ndarray
     overruled: np.ndarray  # edges that won a clear vote on direction, and stand the other way
     dropped: np.ndarray  # edges that won, and that the knowledge allows in neither direction
@@ -115,8 +113,6 @@ def _vote_on_lagged_edges(ballots: Ballots, threshold: float, imposed: np.ndarra
     """Time directs these, so a → b and b → a are separate questions, and so is a → a."""
     elected = _passes(ballots.frequency, threshold) | imposed
     effects, causes = np.nonzero(elected)
-    held = ballots.held[:, effects, causes]
-    levels = _commonest(ballots.levels[:, effects, causes], held, len(LEVELS))
     return Outcome(
         strengths=_spread_over(elected, _median_of_holders(ballots.strengths[:, elected])),
         standardised=_spread_over(
@@ -125,7 +121,6 @@ def _vote_on_lagged_edges(ballots: Ballots, threshold: float, imposed: np.ndarra
         frequency=ballots.frequency,
         pair_frequency=ballots.frequency,
         opposite_sign=_spread_over(elected, _against_the_median(ballots.strengths[:, elected])),
-        levels=_spread_over(elected, levels),
         doubts=np.zeros(elected.shape, np.int8),
         overruled=np.zeros_like(elected),
         dropped=np.zeros_like(elected),
@@ -147,8 +142,6 @@ def vote(ballots: Ballots, threshold: float, constraints: Constraints, feedback:
     effects, causes = np.nonzero(kept)
     strengths = _strengths(ballots, effects, causes)
     units = ratio(ballots.spreads[:, causes], ballots.spreads[:, effects])
-    levels = np.concatenate([ballots.levels[:, a, b] for a, b in _both_ways(effects, causes)])
-    held = np.concatenate([ballots.held[:, a, b] for a, b in _both_ways(effects, causes)])
     typical = _spread_over(kept, _median_of_holders(strengths))
     return Outcome(
         strengths=typical,
@@ -156,11 +149,19 @@ def vote(ballots: Ballots, threshold: float, constraints: Constraints, feedback:
         frequency=ballots.frequency,
         pair_frequency=pair_frequency,
         opposite_sign=_spread_over(kept, _against_the_median(strengths)),
-        levels=_spread_over(kept, _commonest(levels, held, len(LEVELS))),
         doubts=doubts * (typical != 0),
         overruled=turned.T & overruled,
         dropped=won & ~kept & ~kept.T,
     )
+
+
+def commonest_levels(levels: np.ndarray, strengths: np.ndarray, lag: int) -> np.ndarray:
+    """(p, p) among the voters who hold each edge or, within a row, its reverse."""
+    held = strengths != 0
+    if lag:
+        return _commonest(levels, held, len(LEVELS))
+    levels, held = (np.concatenate([each, each.swapaxes(1, 2)]) for each in (levels, held))
+    return _commonest(levels, held, len(LEVELS))
 
 
 def stands_as_cast(ballots: Ballots, threshold: float, constraints: Constraints) -> bool:

@@ -6,8 +6,9 @@ from sklearn.metrics import adjusted_rand_score
 from icsl_plugin import ICSL
 from icsl_plugin.datasets import make_population
 from icsl_plugin.errors import ICSLError
-from icsl_plugin.inference.latent_classes import count_classes, edge_profiles, pair_states
-from icsl_plugin.inference.partitions import count_groups, cut_into, distances_between, stability
+from icsl_plugin.inference.partitions import count_groups, stability
+from icsl_plugin.results.latent_classes import count_classes, edge_profiles, pair_states
+from icsl_plugin.results.ward import cut_into, distances_between
 
 
 def noisy_graphs(individuals, structures, errors=0.02, seed=0):

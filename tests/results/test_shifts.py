@@ -53,7 +53,6 @@ def test_the_conditions_without_targets_are_the_reference(plant):
         ["fault", "x3", False],
     ]
     assert table.equals(model.shifts(reference="normal"))
-    assert model._fitted.shifted.sum(axis=(1, 2)).tolist() == [2, 0]
 
 
 def test_another_reference_turns_the_shifts_round(plant):

@@ -196,7 +196,7 @@ def test_the_quick_proof_never_hides_a_caveat():
         orders = rng.random((3, 3))
         strengths = (orders[:, :, None] > orders[:, None, :]) * (rng.random((3, 3, 3)) < 0.8) * 1.0
         codes = np.zeros((3, 3, 3), np.int8)
-        ballots = Ballots(strengths, np.ones((3, 3)), np.zeros((3, 3), bool), codes, codes)
+        ballots = Ballots(strengths, np.ones((3, 3)), np.zeros((3, 3), bool), codes)
         known = knowing(**dict.fromkeys(rng.choice(kinds, rng.integers(2)), (0, 1)))
         proven = stands_as_cast(ballots, 0.5, known["constraints"])
         caveat = vote(ballots, 0.5, known["constraints"], False).caveat(np.array(list("abc")))

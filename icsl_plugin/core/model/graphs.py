@@ -98,7 +98,7 @@ class Graphs:
         return self.coefficients[:, :, :-1]
 
     def ancestors(self) -> np.ndarray:
-        """(m, p, p) whether a path leads to [effect] from [cause]. One round a loop may be missed."""
+        """(m, p, p) whether a path leads to [effect] from [cause], if there is no loop."""
         found = self.same_row.copy()
         _follow_paths(self.parents, self.orders, found)
         return found

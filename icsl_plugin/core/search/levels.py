@@ -127,7 +127,7 @@ class _Grouping:
         return min(TUNING.founding * edges, of_a_whole_graph)
 
     def _saved_on_own_edges(self, members: np.ndarray, terms: Terms) -> float:
-        """A subgroup's graph leaves its members fewer edges of their own, so none is no surprise."""
+        """A subgroup's members have fewer edges of their own, so lacking one costs them less."""
         own = self.graphs.edges[members]
         own[self.edges] &= ~terms.shared
         counts = self._counts(own)
@@ -176,11 +176,3 @@ def rests_on_population(graphs: Graphs) -> bool:
     shared = graphs.edges & graphs.levels.usual[0]
     most = 3 * shared.sum() > 2 * graphs.edges.sum()
     return bool(most and graphs.typical_evidence(shared) < TUNING.faint)
-
-
-def edge_levels(graphs: Graphs) -> np.ndarray:
-    """(m, p, width) each edge's position in `LEVELS`."""
-    assert graphs.levels is not None
-    shared = graphs.levels.usual
-    by_group = np.where(shared[0], 2, shared).astype(np.int8)
-    return graphs.edges * by_group[graphs.levels.groups]

@@ -13,7 +13,6 @@ from ..model.study import Study
 from ..types import Solution
 from .acyclic import search_acyclic
 from .gate import Search
-from .levels import edge_levels
 from .moves.curves import BEND_EDGES
 from .moves.experiments import FOLLOW_THE_ENVIRONMENT, SET_ACTIVITIES, started_as_experiment
 from .moves.heeding import HEED_THE_WITNESSES
@@ -84,7 +83,6 @@ def solve(study: Study) -> Solution:
         noise=noise,
         score=score(graphs),
         converged=best.converged,
-        levels=edge_levels(graphs)[:, :, :plain],
         skew=score.skew.sign * score.skew.trusted if score.skew else 0,
         stimulus=environment.stimulus if environment else None,
         hidden_loadings=graphs.strengths[:, :, graphs.study.columns.observed :],

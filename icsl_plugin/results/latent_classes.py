@@ -13,12 +13,14 @@ from typing import Any
 import numpy as np
 from scipy.special import gammaln, logsumexp
 
-from .partitions import distances_between, ward_tree
+from .ward import distances_between, ward_tree
 
 # From groups whose members agree on nearly every pair, to loose ones.
 _CONCENTRATIONS = np.array([0.3, 0.8, 2.5])[:, None, None]
 _SHARES_THAT_DIFFER = np.array([0.01, 0.03, 0.1, 0.3, 0.6, 0.9])[:, None, None]
-_LOG_ODDS_FOR_ONE_GROUP = 2.0
+# For one group, and for a group each, over any cut between. A tree offers its best cuts, and
+# among unrelated graphs some two are always alike.
+_LOG_ODDS_FOR_ONE_GROUP, _LOG_ODDS_FOR_NO_GROUP = 2.0, 4.0
 
 
 def count_classes(states: np.ndarray) -> int:
@@ -29,7 +31,9 @@ def count_classes(states: np.ndarray) -> int:
     model = _LatentClasses(states)
     evidence = {1: model.evidence(model.common, np.array([len(states)])) + _LOG_ODDS_FOR_ONE_GROUP}
     evidence.update(model.cuts(ward_tree(distances)))
-    return max(evidence, key=evidence.__getitem__)
+    best = max(evidence, key=evidence.__getitem__)
+    apart = evidence.get(len(states), -np.inf) + _LOG_ODDS_FOR_NO_GROUP
+    return len(states) if best > 1 and apart > evidence[best] else best
 
 
 def edge_profiles(states: np.ndarray) -> np.ndarray:
