@@ -1,4 +1,4 @@
-"""How far the bootstrap, the group comparison, subgroups and diagnostics can be trusted."""
+"""How far the bootstrap, the tests, subgroups and diagnostics can be trusted."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ from tqdm.auto import tqdm
 from ..datasets import make_population
 from ..errors import ICSLWarning
 from ..estimator import ICSL
-from . import association
+from . import association, differences
 from .simulated_bold import simulate_bold
 
 # (setting, measure, observations); a measure's value is the mean of all seeds' observations.
@@ -57,6 +57,10 @@ def run(seeds: int = 10) -> pd.DataFrame:
         "compare_groups": _comparison,
         "associate": association.studies,
         "subgroups": _subgroups,
+        "prevalence": differences.prevalence,
+        "unrelated graphs": differences.unrelated_graphs,
+        "population_effects": differences.population_effects,
+        "shifts": differences.shifts,
         "diagnose": _diagnostics,
         "speed": _speed,
     }

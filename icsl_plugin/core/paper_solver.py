@@ -7,9 +7,9 @@ from dataclasses import replace
 import numpy as np
 
 from .evidence.hearing import Hearing
-from .evidence.marks import mark
 from .evidence.record import record_of
 from .evidence.reversals import Reversals
+from .evidence.marks import mark
 from .model.graphs import Graphs
 from .model.study import Study
 from .paper import fit_paper

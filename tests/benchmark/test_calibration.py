@@ -88,6 +88,8 @@ def test_a_run_pools_the_observations_of_all_seeds(monkeypatch):
             calibration, study, lambda seed: [("a", "hit", [seed] * (1 + 2 * seed))]
         )
     monkeypatch.setattr(calibration.association, "studies", lambda seed: [])
+    for study in ("prevalence", "unrelated_graphs", "population_effects", "shifts"):
+        monkeypatch.setattr(calibration.differences, study, lambda seed: [])
     table = calibration.run(seeds=2).set_index(["study", "measure"])
     assert table.loc[("subgroups", "hit"), ["value", "count"]].tolist() == [0.75, 4]
     assert table.loc[("speed", "hit"), "count"] == 1
@@ -101,3 +103,25 @@ def test_subgroups_are_recovered_and_clean_data_raise_no_alarm():
     assert shares["laplace", "adjusted Rand index"] == pytest.approx(1)
     assert shares["one structure", "right number"] == 1
     assert shares["samples-1000", "any false alarm"] == 0
+
+
+def test_an_edge_goes_to_its_holders_at_any_prevalence():
+    shares = pooled(calibration.differences.prevalence, seeds=1)
+    for holders in (8, 16, 32):
+        assert shares[f"{holders} of 40", "holders linked"] >= 0.75
+        assert shares[f"{holders} of 40", "others linked"] <= 0.15
+
+
+def test_unrelated_graphs_share_next_to_nothing():
+    shares = pooled(calibration.differences.unrelated_graphs, seeds=1)
+    assert shares["AR(0.7)", "edges with a shared level"] <= 0.15
+    assert shares["AR(0.7)", "any subgroup"] <= 0.2
+
+
+def test_planted_effects_and_shifts_are_counted(monkeypatch):
+    monkeypatch.setattr(calibration.differences, "_STUDIES_PER_SEED", 1)
+    shares = pooled(calibration.differences.population_effects, seeds=1)
+    assert shares["80 × 50", "power"] == 1
+    assert shares["80 × 50", "95% interval covers a cross-lag"] >= 0.8
+    shares = pooled(calibration.differences.shifts, seeds=1)
+    assert shares["Laplace", "power"] == 1 and shares["Laplace", "any false positive"] == 0

@@ -133,11 +133,8 @@ class Hearing:
         """(claims,) whether witnesses that are only roughly right are enough together."""
         odds = np.array([_log_odds(name, each) for name, each in testimonies.items()])
         import os
-
-        two = (odds >= float(os.environ.get("TWO", 0.3))).sum(axis=0) >= 2
-        return (odds.sum(axis=0) + self._odds_as_found > float(os.environ.get("SURE", 1.5))) & (
-            two | (odds.max(axis=0) > float(os.environ.get("ALONE", 1.85)))
-        )
+        two = (odds >= float(os.environ.get("TWO", .3))).sum(axis=0) >= 2
+        return (odds.sum(axis=0) + self._odds_as_found > float(os.environ.get("SURE", 1.5))) & (two | (odds.max(axis=0) > float(os.environ.get("ALONE", 1.85))))
 
     def _p_values(self, testimonies: Testimonies) -> np.ndarray:
         """Two-sided, from the summed losses of the witnesses that are sound."""

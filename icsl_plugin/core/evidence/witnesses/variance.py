@@ -58,9 +58,7 @@ def _costs_and_misfits(pairs: Pairs, starts: np.ndarray) -> np.ndarray:
     cause, of_cause = _weighted_residuals(pairs, pairs.causes)
     noise, of_noise = _weighted_residuals(pairs, pairs.effects, pairs.causes[:, :, None])
     costs = sum_by_stretch(pairs.cost(cause, of_cause) + pairs.cost(noise, of_noise), starts)
-    departures, information = (
-        sum_by_stretch(cause * each / of_noise, starts) for each in (noise, cause)
-    )
+    departures, information = (sum_by_stretch(cause * each / of_noise, starts) for each in (noise, cause))
     return np.stack([costs, departures**2 / (information + 1e-9)], axis=2)
 
 
