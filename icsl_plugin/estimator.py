@@ -272,10 +272,9 @@ class ICSL(BaseEstimator):
             graph), ``lag`` (0 within a row), ``undecided`` (the data cannot tell the
             direction), ``level`` (whom it is common to: the ``"population"``, the holder's
             ``"subgroup"`` as in `subgroups`, or neither: ``"individual"``), ``doubt`` (why it is
-            undecided), ``shape``
-            (``"linear"``, ``"curved"``, ``"levels"`` or ``"changing"``) and ``witnesses`` (those
-            that back the direction; see `evidence`). The strength of a curve is the slope of its
-            best straight line; `Graph.curve` gives all of it.
+            undecided), ``shape`` (``"linear"``, ``"curved"``, ``"levels"`` or ``"changing"``) and
+            ``witnesses`` (those that back the direction; see `evidence`). The strength of a curve
+            is the slope of its best straight line; `Graph.curve` gives all of it.
         """
         return self._fitted.edges()
 
