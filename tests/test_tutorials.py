@@ -68,6 +68,29 @@ def test_own_scores_are_matched_by_name(folder):
     assert set(names["tests"]["height"].individuals) == {8}
 
 
+def test_scores_beside_the_recordings_are_no_recording(folder):
+    scores = folder / "sites.csv"
+    scores.write_text("site,bank\n" + "".join(f"{n:02},{'ab'[n % 2]}\n" for n in range(1, 9)))
+    names = run_on_own_data("comparisons =", FOLDER=folder, SCORES=scores)
+    assert len(names["model"].individuals_) == 8 and list(names["comparisons"]) == ["bank"]
+
+
+def test_a_long_table_can_be_read_as_the_errors_advise(folder):
+    tables = {n: pd.read_csv(path, sep="\t") for n, path in enumerate(folder.iterdir())}
+    long = pd.concat(tables, names=["subject"]).reset_index(level=0)
+    long.assign(visit=long.index // 80).to_csv(table := folder.with_name("all.csv"), index=False)
+    reading = {"individual": "subject", "runs": "visit"}
+    assert (
+        len(run_on_own_data("summary()", FOLDER=table, READING=reading)["model"].individuals_) == 8
+    )
+
+
+def test_both_tests_show_how_the_practice_groups_differ():
+    names = run_on_own_data("tests =")
+    assert names["comparisons"]["group"].differs.sum() >= 10
+    assert (names["tests"]["group"].p_value.head(5) < 0.05).all()
+
+
 def test_results_are_refused_inside_the_data_folder(folder):
     before = contents(folder)
     with pytest.raises(ValueError, match="outside FOLDER"):
