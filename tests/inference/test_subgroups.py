@@ -120,3 +120,18 @@ def test_similarity_is_the_overlap_of_edges(model):
 def test_bad_arguments_are_named(model, arguments, message):
     with pytest.raises(ICSLError, match=message):
         model.subgroups(**arguments)
+
+
+def test_lagged_edges_part_groups_too():
+    values = np.random.default_rng(0).laplace(size=(16, 200, 3))
+    values[10:, 1:, 1:] += 0.7 * values[10:, :-1, :1]
+    model = ICSL(lags=1).fit(values)
+    assert model.subgroups().labels.tolist() == [0] * 10 + [1] * 6
+    assert (model.edges().level == "subgroup").sum() == 12
+
+
+def test_individuals_beyond_the_panel_join_the_nearest_group(monkeypatch):
+    monkeypatch.setattr("icsl_plugin.results.groups._PANEL", 10)
+    population = make_population(6, 200, 30, 2)
+    labels = ICSL().fit(population.data).subgroups().labels
+    assert adjusted_rand_score(population.structures, labels) == 1

@@ -70,7 +70,8 @@ class Support(NamedTuple):
         squares /= study.overstatement[:, effects, causes]
         # Chance gives each slope after the first a gain of 1.
         slopes = study.columns.numbers[effects, causes]
-        t = np.copysign(np.sqrt(np.maximum(squares - (slopes - 1), 0)), gains)
+        t = np.sqrt(np.maximum(squares - (slopes - 1), 0))
+        t = np.where(slopes > 1, t, np.copysign(t, gains))  # several slopes have no one sign
         floors = rows * prior.least_share(kinds, correlations)
         alone = prior.price(
             rows,

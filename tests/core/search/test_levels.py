@@ -2,8 +2,11 @@
 
 import numpy as np
 import pytest
+from scipy.special import logsumexp, softmax
+from scipy.stats import norm
 
 from icsl_plugin import ICSL
+from icsl_plugin.core.score import prevalence
 from icsl_plugin.datasets import make_population
 
 ALIGNED_OR_NOT = pytest.mark.parametrize("shared", [True, False], ids=["aligned", "unaligned"])
@@ -28,10 +31,56 @@ def test_an_accident_of_the_environment_is_no_edge_of_the_population(simulate, e
 
 @ALIGNED_OR_NOT
 def test_a_subgroup_has_its_own_edges(graph, simulate, edges_of, shared):
-    usual, further = graph(6, *USUAL), graph(6, (1, 5))
+    usual, further = graph(6, *USUAL), graph(6, (1, 5), (0, 2))
     model = ICSL().fit(simulate([usual + further] * 5 + [usual] * 9, 0, 300, shared))
     assert (edges_of(model, level="population") == (usual != 0)).all()
     assert np.array_equal(edges_of(model, level="subgroup"), [further != 0] * 5 + [0 * usual] * 9)
+    assert model.subgroups().labels.tolist() == [1] * 5 + [0] * 9
+
+
+def test_edges_that_a_subgroup_lacks_are_not_the_populations(graph, simulate, edges_of):
+    usual, further = graph(6, *USUAL), graph(6, (1, 5), (0, 2))
+    model = ICSL().fit(simulate([usual + further] * 9 + [usual] * 5, 0, 300))
+    assert model.subgroups().n_groups == 2
+    assert np.array_equal(edges_of(model, level="subgroup"), [further != 0] * 9 + [0 * usual] * 5)
+
+
+def test_one_edge_of_a_minority_has_a_prevalence_and_makes_no_subgroup(graph, simulate, edges_of):
+    usual, further = graph(6, *USUAL), graph(6, (1, 5))
+    model = ICSL().fit(simulate([usual + further] * 5 + [usual] * 9, 0, 300))
+    assert model.subgroups().n_groups == 1
+    assert np.array_equal(edges_of(model, level="individual"), [further != 0] * 5 + [0 * usual] * 9)
+    (row,) = model.population_effects().query("cause == 'x1' and effect == 'x5'").itertuples()
+    assert row.prevalence == pytest.approx(5 / 14, abs=0.05)
+
+
+def test_a_common_edge_goes_to_nobody_with_the_wrong_sign_and_no_evidence(graph, simulate):
+    truths = [graph(3, (0, 1), strength=0.45 * (i < 24)) for i in range(40)]
+    for seed in range(3):
+        edges = ICSL().fit(simulate(truths, seed, 60, shared=False)).edges()
+        edges = edges.query("cause != 'x2' and effect != 'x2'")
+        assert (edges.individual < 24).sum() >= 20 and (edges.strength > edges.std_error).all()
+
+
+@pytest.mark.parametrize("members", [3, 2000])
+def test_the_evidence_for_an_edge_is_that_of_its_grid(members):
+    rng = np.random.default_rng(0)
+    t = (4 * (np.arange(members) < 0.45 * members) + rng.normal(size=members))[:, None]
+    found = prevalence.Prevalence.of(t, np.full(t.shape, 50.0), 1.0, np.array([0.6]))
+
+    grid = prevalence._SIZES, prevalence._VARIATIONS, prevalence._NEGATIVE, prevalence._SHARES
+    size, variation, negative, share = (each.ravel() for each in np.meshgrid(*grid))
+    centre = size * np.sqrt(50)
+    up, down = (norm.pdf(t, sign * centre, np.hypot(1, variation * centre)) for sign in (1, -1))
+    holding = 0.98 * (up + negative * (down - up)) + 0.02 * norm.pdf(
+        t, 0, np.sqrt(1 + 50 * np.log(2))
+    )
+    prior = size * norm.pdf(size, 0, np.sqrt(np.log(2))) * np.where(share > 0.9, 0.6, 0.08)
+    logs = np.log(1 - share + share * holding / norm.pdf(t)).sum(axis=0) + np.log(
+        prior / prior.sum()
+    )
+    assert found.evidence[0] == pytest.approx(2 * logsumexp(logs))
+    assert found.share[0] == pytest.approx(softmax(logs) @ share)
 
 
 @ALIGNED_OR_NOT
