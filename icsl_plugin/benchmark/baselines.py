@@ -25,6 +25,8 @@ from .mss import fewest_shifts
 
 Tables = Sequence[np.ndarray]
 
+_TIGRAMITE_EDGES = ["-->", "o-o", "x-x"]  # directed, undirected, and in conflict
+
 
 def fit_direct_lingam(tables: Tables) -> np.ndarray:
     return np.stack([lingam.DirectLiNGAM().fit(table).adjacency_matrix_ for table in tables])
@@ -91,7 +93,23 @@ def fit_jpcmci(tables: Tables) -> np.ndarray:
         node_classification=dict.fromkeys(range(size), "system") | {size: "space_dummy"},
     )
     links = search.run_jpcmciplus(tau_min=0, tau_max=0)["graph"][:size, :size, 0]
-    return np.stack([np.isin(links.T, ["-->", "o-o", "x-x"])] * count)
+    return np.stack([np.isin(links.T, _TIGRAMITE_EDGES)] * count)
+
+
+def fit_pcmci(tables: Tables, lags: int) -> np.ndarray:
+    """The same-row edges of PCMCI+, for each individual."""
+    from tigramite.data_processing import DataFrame
+    from tigramite.independence_tests.parcorr import ParCorr
+    from tigramite.pcmci import PCMCI
+
+    graphs = []
+    for table in tables:
+        # tigramite takes no NaN, but leaves out the rows that hold a flag.
+        flag = np.nanmin(table) - np.nanmax(np.abs(table)) - 1
+        frame = DataFrame(np.nan_to_num(table, nan=flag), missing_flag=flag)
+        links = PCMCI(frame, ParCorr()).run_pcmciplus(tau_min=0, tau_max=lags)["graph"][:, :, 0]
+        graphs.append(np.isin(links.T, _TIGRAMITE_EDGES))
+    return np.stack(graphs)
 
 
 class _IndividualTest(CIT_Base):

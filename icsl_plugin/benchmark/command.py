@@ -6,16 +6,18 @@ import argparse
 import sys
 from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from ..core.methods import DEFAULT_METHOD
 from ..datasets.bold import NETWORKS
 from ..errors import ICSLError
-from .methods import ICSL_LABELS, LABELS, PEER_LABELS, SEARCHES
-from .settings import ACCURACY, IMPORTS, ONE_TABLE, PAPER, SCALE
+from .methods import ICSL_LABELS, LABELS, NEEDING_TIGRAMITE, PEER_LABELS, SEARCHES, WITH_OWN_LAGS
+from .settings import ACCURACY, CASE_SUITES, IMPORTS, ONE_TABLE, PAPER, ROUGH_STUDIES, SCALE
 
 if TYPE_CHECKING:
     import pandas as pd
+
+    from .cases import KnownCase
 
 # Scale comes first: a new process's peak memory starts at that of the one that made it.
 _SETTINGS: dict[str, list[str]] = {
@@ -26,16 +28,24 @@ _SETTINGS: dict[str, list[str]] = {
     "bold": list(NETWORKS),
     "tunnel": ["targets", "no-targets"],
     "sachs": ["raw-targets", "log-targets", "raw", "log"],
+    **{suite: [] for suite in CASE_SUITES},
+    "rough": list(ROUGH_STUDIES),
     "calibration": [],
 }
 _SWEEPS = ("accuracy", "paper")
+_PEERS = [peer for peer in PEER_LABELS if peer not in WITH_OWN_LAGS]
+_ON_DIRECTIONS = [DEFAULT_METHOD, "direct-lingam", "pc"]
 _METHODS = {
     "accuracy": [*ICSL_LABELS, "direct-lingam", "multigroup", "pc", "boss"],
-    "paper": [*ICSL_LABELS, *PEER_LABELS],
-    "bold": [*SEARCHES, *PEER_LABELS],
+    "paper": [*ICSL_LABELS, *_PEERS],
+    "bold": [*SEARCHES, *_PEERS],
     # CD-NOD and J-PCMCI+ are too slow on 19,000 pooled rows of 20 variables.
-    "tunnel": [DEFAULT_METHOD, *(peer for peer in PEER_LABELS if peer not in ("cdnod", "jpcmci"))],
-    "sachs": [*ICSL_LABELS, *PEER_LABELS],
+    "tunnel": [DEFAULT_METHOD, *(peer for peer in _PEERS if peer not in ("cdnod", "jpcmci"))],
+    "sachs": [*ICSL_LABELS, *_PEERS],
+    "series": [*_ON_DIRECTIONS, *WITH_OWN_LAGS],
+    "tables": _ON_DIRECTIONS,
+    "pairs": _ON_DIRECTIONS,
+    "rough": _ON_DIRECTIONS,
 }
 
 
@@ -49,6 +59,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "speed: against lingam; accuracy: against the peers; "
         "paper: the sweep of its Figures 2 and 3; sachs: its Table 1; "
         "bold: others' simulated BOLD; tunnel: experiments on a real apparatus; "
+        "series, tables, pairs: real cases with known directions, if you have them; "
+        "rough: directions in simulations that break the model; "
         "calibration: intervals and tests; "
         "all (the default, over an hour of CPU time)",
     )
@@ -69,7 +81,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--settings", nargs="+", metavar="NAME", help="only these of the suite")
     parser.add_argument(
-        "--seeds", type=int, metavar="N", help="use seeds 0 to N-1 (default: 10; speed: 3)"
+        "--cases",
+        type=Path,
+        metavar="DIR",
+        help="for series, tables and pairs: a folder with known.csv and a folder of CSV files "
+        "for each suite (default: known_directions in ICSL_DATA_DIR)",
+    )
+    parser.add_argument(
+        "--seeds",
+        type=int,
+        metavar="N",
+        help="use seeds 0 to N-1 (default: 10; speed: 3; rough: 6 to 100, by family)",
     )
     parser.add_argument(
         "--n-jobs",
@@ -88,7 +110,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     """Run the chosen suites and print their tables in Markdown."""
     _check(args)
-    for suite in _SETTINGS if args.suite == "all" else [args.suite]:
+    for suite in _suites(args):
         path = args.out / f"{suite}.csv"
         if not args.report:
             args.out.mkdir(parents=True, exist_ok=True)
@@ -98,6 +120,40 @@ def run(args: argparse.Namespace) -> int:
         report = _sweep if suite in _SWEEPS else _measurement
         print(f"## {suite}\n\n{report(suite, path, args)}\n", flush=True)
     return 0
+
+
+def _suites(args: argparse.Namespace) -> list[str]:
+    """Real cases are read here first, so that a fault in them shows before anything runs."""
+    suites = list(_SETTINGS) if args.suite == "all" else [args.suite]
+    for suite in [suite for suite in suites if suite in CASE_SUITES]:
+        if reason := _why_left_out(suite, args):
+            print(f"Leaving out the {suite} suite. {reason}", file=sys.stderr)
+            suites.remove(suite)
+    return suites
+
+
+def _why_left_out(suite: str, args: argparse.Namespace) -> str | None:
+    """Only `all` leaves a suite out. One that is asked for by name fails instead."""
+    from .cases import NoCasesError
+
+    if args.report:
+        unsaved = args.suite == "all" and not (args.out / f"{suite}.csv").exists()
+        return f"{args.out} has no results for it." if unsaved else None
+    try:
+        _cases(suite, args)
+    except NoCasesError as error:
+        if args.suite != "all":
+            raise
+        return str(error)
+    return None
+
+
+def _cases(suite: str, args: argparse.Namespace) -> dict[str, KnownCase]:
+    from .cases import find_cases, read_case
+
+    files = find_cases(suite, args.cases)
+    _check_settings(args, list(files))
+    return {name: read_case(name, files[name]) for name in args.settings or files}
 
 
 def _check(args: argparse.Namespace) -> None:
@@ -111,26 +167,38 @@ def _check(args: argparse.Namespace) -> None:
         "bold": ["seeds"],
         "tunnel": ["seeds"],
         "sachs": ["seeds"],
+        **{suite: ["seeds"] for suite in CASE_SUITES},
         "calibration": ["methods", "settings"],
     }
+    if args.suite not in (*CASE_SUITES, "all"):
+        unused[args.suite] = [*unused.get(args.suite, []), "cases"]
     for option in unused.get(args.suite, []):
         if getattr(args, option):
             raise ICSLError(f"--{option} does not apply to the suite {args.suite!r}.")
+    if args.suite not in (*CASE_SUITES, "all"):
+        _check_settings(args, _SETTINGS[args.suite])
+    if not args.report and (lacking := _not_installed(args.methods or [])):
+        raise ICSLError(f"{LABELS[lacking[0]]} needs tigramite: pip install tigramite.")
+
+
+def _check_settings(args: argparse.Namespace, choices: list[str]) -> None:
     for setting in args.settings or []:
-        if setting not in _SETTINGS[args.suite]:
+        if setting not in choices:
             raise ICSLError(
                 f"The suite {args.suite!r} has no setting {setting!r}. "
-                f"Choose from {', '.join(_SETTINGS[args.suite])}."
+                f"Choose from {', '.join(choices)}."
             )
-    if "jpcmci" in (args.methods or []) and not args.report and not find_spec("tigramite"):
-        raise ICSLError("J-PCMCI+ needs tigramite: pip install tigramite.")
+
+
+def _not_installed(methods: list[str]) -> list[str]:
+    return [each for each in methods if each in NEEDING_TIGRAMITE and not find_spec("tigramite")]
 
 
 def _installed(methods: list[str]) -> list[str]:
-    if "jpcmci" not in methods or find_spec("tigramite"):
-        return methods
-    print("Leaving out J-PCMCI+, which needs tigramite.", file=sys.stderr)
-    return [method for method in methods if method != "jpcmci"]
+    lacking = _not_installed(methods)
+    for method in lacking:
+        print(f"Leaving out {LABELS[method]}, which needs tigramite.", file=sys.stderr)
+    return [method for method in methods if method not in lacking]
 
 
 def _sweep(suite: str, path: Path, args: argparse.Namespace) -> str:
@@ -153,23 +221,35 @@ def _sweep(suite: str, path: Path, args: argparse.Namespace) -> str:
 def _measurement(suite: str, path: Path, args: argparse.Namespace) -> str:
     import pandas as pd
 
+    from .directions import COLUMNS
     from .sweep import read_table, write_results
-    from .tables import markdown, network_means
+    from .tables import direction_report, markdown, network_means
 
-    saved = read_table(path, ["setting"]) if path.exists() else None
+    columns = COLUMNS if suite in (*CASE_SUITES, "rough") else ["setting"]
+    # A case may be called 1 or 01.
+    saved = read_table(path, columns, {"setting": str}) if path.exists() else None
     if not args.report:
         table = _measure(suite, args)
         if saved is not None and (args.settings or args.methods):
-            key = [column for column in ("setting", "method") if column in table]
+            key = [column for column in ("setting", "lags", "method") if column in table]
             both = pd.concat([saved, table], ignore_index=True)
             table = both.drop_duplicates(key, keep="last")
         write_results(table if suite == "calibration" else _in_order(table, suite), path)
-    table = read_table(path, ["setting"])
+    table = read_table(path, columns, {"setting": str})
+    if suite in CASE_SUITES:
+        return direction_report(table, by=["lags", "method"])
+    if suite == "rough":
+        return direction_report(table, by=["setting", "lags", "method"])
     return network_means(table) if suite == "bold" else markdown(table)
 
 
 def _in_order(table: pd.DataFrame, suite: str) -> pd.DataFrame:
-    orders = {"setting": _SETTINGS[suite], "method": list(LABELS.values())}
+    settings = _SETTINGS[suite] or list(table["setting"].unique())
+    orders: dict[str, list[Any]] = {
+        "setting": settings,
+        "lags": [0, 1],
+        "method": list(LABELS.values()),
+    }
     places = {key: {name: k for k, name in enumerate(names)} for key, names in orders.items()}
     keys = [key for key in orders if key in table]
     return table.sort_values(keys, key=lambda column: column.map(places[column.name]))
@@ -178,6 +258,7 @@ def _in_order(table: pd.DataFrame, suite: str) -> pd.DataFrame:
 def _measure(suite: str, args: argparse.Namespace) -> pd.DataFrame:
     import pandas as pd
 
+    from .directions import measure_cases, measure_rough
     from .published import measure_bold, measure_sachs, measure_tunnel
     from .scale import measure_scale
     from .speed import measure_speed
@@ -187,6 +268,12 @@ def _measure(suite: str, args: argparse.Namespace) -> pd.DataFrame:
 
         return calibration.run(args.seeds or 10).round(4)
     settings = list(dict.fromkeys(args.settings or _SETTINGS[suite]))
+    if suite in CASE_SUITES:
+        return measure_cases(
+            suite, _cases(suite, args), args.methods or _installed(_METHODS[suite])
+        )
+    if suite == "rough":
+        return measure_rough(settings, args.methods or _METHODS[suite], args.seeds)
     if suite == "scale":
         return measure_scale(settings, args.n_jobs)
     if measure := {"bold": measure_bold, "tunnel": measure_tunnel, "sachs": measure_sachs}.get(

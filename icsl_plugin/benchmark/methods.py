@@ -25,7 +25,11 @@ PEER_LABELS = {
     "mss": "MSS",
     "jpcmci": "J-PCMCI+",
     "sscm": "SSCM",
+    "pcmci": "PCMCI+",
 }
+# These peers model the past themselves, and run by default only on series.
+WITH_OWN_LAGS = ("pcmci",)
+NEEDING_TIGRAMITE = ("jpcmci", "pcmci")
 LABELS = ICSL_LABELS | {BOLD_METHOD: "ICSL search, skew and feedback"} | PEER_LABELS
 # What a user who knows that the data are BOLD would say.
 _VARIANTS: dict[str, dict[str, Any]] = {BOLD_METHOD: {"skew": "positive", "feedback": True}}
@@ -33,12 +37,16 @@ SEARCHES = (DEFAULT_METHOD, *_VARIANTS)
 
 
 def fit_icsl(
-    method: str, data: Any, lags: int = 0, interventions: Mapping[Any, Any] | None = None
+    method: str,
+    data: Any,
+    lags: int = 0,
+    interventions: Mapping[Any, Any] | None = None,
+    **options: Any,
 ) -> ICSL:
     """Fit one of our own methods, without its warnings."""
     from ..estimator import ICSL
 
-    model = ICSL(lags=lags, progress=False, **_VARIANTS.get(method, {"method": method}))
+    model = ICSL(lags=lags, progress=False, **_VARIANTS.get(method, {"method": method}), **options)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         return model.fit(data, interventions=interventions)
@@ -48,6 +56,7 @@ def fit_method(method: str, tables: Sequence[Any], lags: int = 0) -> np.ndarray:
     """Fit one method, without its warnings, and return ``[individual, effect, cause]``.
 
     With `lags`, the peers get each individual's autoregression residuals, as in VARLiNGAM.
+    They never get a row with a missing value.
     """
     arrays = [np.asarray(table, dtype=float) for table in tables]
     if method not in PEER_LABELS:
@@ -57,12 +66,17 @@ def fit_method(method: str, tables: Sequence[Any], lags: int = 0) -> np.ndarray:
         from . import baselines
 
         fit = getattr(baselines, f"fit_{method.replace('-', '_')}")
-        return fit([_innovations(table, lags) for table in arrays] if lags else arrays)
+        if method in WITH_OWN_LAGS:
+            return fit(arrays, lags)
+        return fit([_innovations(table, lags) if lags else _complete(table) for table in arrays])
+
+
+def _complete(table: np.ndarray) -> np.ndarray:
+    return table[~np.isnan(table).any(axis=1)]
 
 
 def _innovations(table: np.ndarray, lags: int) -> np.ndarray:
-    present = table[lags:]
-    past = np.column_stack(
-        [np.ones(len(present)), *(table[lags - lag : -lag] for lag in range(1, lags + 1))]
-    )
+    earlier = [table[lags - lag : -lag] for lag in range(1, lags + 1)]
+    rows = _complete(np.column_stack([table[lags:], np.ones(len(table) - lags), *earlier]))
+    present, past = np.hsplit(rows, [table.shape[1]])
     return present - past @ np.linalg.lstsq(past, present, rcond=None)[0]

@@ -75,6 +75,18 @@ LAGS = {"autocorrelated": 1}
 # The settings of the suites `tunnel` and `sachs` in which the search is told the targets.
 WITH_TARGETS = ("targets", "raw-targets", "log-targets")
 
+# The suites of real cases with known directions. Their settings are the user's files.
+CASE_SUITES = ("series", "tables", "pairs")
+# How many studies of each rough family are drawn: more where a study has few edges.
+ROUGH_STUDIES = {
+    "pair": 100,
+    "table": 40,
+    "series": 30,
+    "aligned-series": 10,
+    "diary": 6,
+    "bold": 6,
+}
+
 
 class Workload(NamedTuple):
     """One timed fit of the suite `scale`."""

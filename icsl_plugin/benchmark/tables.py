@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import pandas as pd
 
+from .directions import totals
 from .methods import LABELS
 from .settings import SETTINGS
 
@@ -50,6 +51,19 @@ def network_means(results: pd.DataFrame) -> str:
     return markdown(
         table.loc[[name for name in LABELS.values() if name in table.index]].reset_index()
     )
+
+
+def direction_report(results: pd.DataFrame, by: list[str]) -> str:
+    """The totals of a suite that counts directions, and the fits that they leave out."""
+    table = totals(results, by)
+    if not table["lags"].any():
+        table = table.drop(columns="lags")
+    notes = [
+        f"- {row.setting}, lags={row.lags}: {row.method} failed, which its sums leave out "
+        f"({str(row.error).split('. ')[0]})"
+        for row in results.dropna(subset="error").itertuples()
+    ]
+    return "\n\n".join([markdown(table), "\n".join(notes)]).strip()
 
 
 def markdown(table: pd.DataFrame) -> str:
