@@ -1,30 +1,15 @@
-import argparse
 import shutil
 from pathlib import Path
 
 import pandas as pd
 import pytest
 
-from icsl_plugin.benchmark import command, sweep
-from icsl_plugin.benchmark.settings import PAPER, SETTINGS
+from icsl_plugin.benchmark import sweep
+from icsl_plugin.benchmark.settings import CASE_SUITES, PAPER, SETTINGS
 from icsl_plugin.datasets import make_population
 from icsl_plugin.errors import ICSLError
 
 SMALL = "accuracy --settings individuals-3 --methods j mss --seeds 2"
-
-
-@pytest.fixture
-def benchmark(tmp_path, capsys):
-    def run(line):
-        parser = argparse.ArgumentParser()
-        command.add_arguments(parser)
-        assert (
-            command.run(parser.parse_args(["--out", str(tmp_path), "--n-jobs=1", *line.split()]))
-            == 0
-        )
-        return capsys.readouterr().out
-
-    return run
 
 
 @pytest.fixture
@@ -157,6 +142,8 @@ def test_a_foreign_file_is_refused_and_kept(benchmark, tmp_path, text):
         ("scale --methods j", "does not apply"),
         ("bold --seeds 2", "does not apply"),
         ("sachs --settings log-targets --methods pc", "can use the known targets"),
+        ("pairs --seeds 2", "does not apply"),
+        ("rough --cases mine", "--cases does not apply"),
         ("speed --report", "Run the suite first"),
     ],
 )
@@ -172,7 +159,8 @@ def test_all_settings_differ_and_the_paper_sweep_has_one_centre_per_environment(
 
 
 @pytest.mark.parametrize(
-    "suite", ["bold", "tunnel", "sachs", "accuracy", "speed", "scale", "paper"]
+    "suite",
+    [*CASE_SUITES, "rough", "bold", "tunnel", "sachs", "accuracy", "speed", "scale", "paper"],
 )
 def test_the_manual_shows_the_saved_results(benchmark, tmp_path, suite):
     root = Path(__file__).parents[2]
