@@ -85,7 +85,7 @@ class Score:
         rates = levels.rates[levels.groups] if levels else [self.prior.rates] * study.count
         total -= 2 * (np.log1p(-np.asarray(rates)) @ study.possible_edges).sum()
         if levels:
-            total += levels.charge + levels.lacking.sum(axis=(1, 2))[levels.groups].sum()
+            total += levels.charge
         if self.overruled is not None:
             # One unit a row outweighs what a direction gains from a model that is roughly true.
             total += study.rows @ (graphs.same_row & self.overruled).sum(axis=(1, 2))
