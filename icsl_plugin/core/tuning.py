@@ -115,8 +115,8 @@ class Tuning:
             "collider": 0.45,
             "shape": 0.7,
             "skew": 0.7,
-            "memory": 1.35,
-            "variance": 1.15,
+            "memory": 0.7,
+            "variance": 0.7,
             "curve": 0.35,
         }
     )
@@ -129,11 +129,10 @@ class Tuning:
     sure: float = 1.5
     seconding: float = 0.3
     alone: float = 1.85
-    # A collider counts for this share of the t² that the missing edge could have shown, less what
-    # the search has gained by picking it; and at most as the odds against paths that cancel.
-    collider_share: float = 0.5
-    luck: float = 4.0
-    cancelling: float = 8.0
+    # A collider counts for the t² that the missing edge could have shown, or for as little as this
+    # share of it where edges are faint; and at most as the odds against paths that cancel.
+    faint_collider: float = 0.4
+    cancelling: float = 9.0
     hearings: int = 2  # the second is on better parents, and gains 0.03 in the best guess
     near_copy: float = 0.9999  # from this correlation, what tells two columns apart is rounding
 

@@ -30,11 +30,12 @@ def _of_one(hearing: Hearing, reported: np.ndarray, doubts: np.ndarray) -> Recor
         evidence[:, WITNESSES.index(name)] = testimony.strength
         sound[:, WITNESSES.index(name)] = testimony.sound
     decided = (claims.mean(doubts[at] == 0) > 0.5)[:, None]
+    exact = hearing.case.exact[:, None]
     # Witnesses that are each too faint to be named may have decided together.
     strongest = np.nan_to_num(evidence).max(axis=1, keepdims=True)
     backs = (evidence >= TUNING.speaking) | (decided & (evidence > strongest / 3) & (evidence > 0))
     verdicts = {
-        "decides": backs & sound & decided,
+        "decides": backs & sound & decided & (exact | (evidence >= TUNING.speaking)),
         "for": backs,
         "against": evidence <= -TUNING.speaking,
         "unclear": ~np.isnan(evidence),

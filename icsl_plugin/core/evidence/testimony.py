@@ -44,14 +44,15 @@ def replication(claims: Claims, losses: np.ndarray) -> np.ndarray:
     return np.where(claims.sizes > 1, weaker(over_stretches, over_members), over_stretches)
 
 
-def by_misfit(misfits: np.ndarray, chance: np.ndarray) -> np.ndarray:
+def by_misfit(misfits: np.ndarray, chance: np.ndarray, scale: float) -> np.ndarray:
     """A strength from how many times worse the reverse fits, given (claims, 2) misfits.
 
     Their difference would grow with the rows even if both directions fitted badly. Their ratio
-    grows only if one of them fits. `chance` is a misfit's standard error.
+    grows only if one of them fits. `chance` is a misfit's standard error. `scale` makes the
+    strength about as often right as a z statistic of that size.
     """
     as_claimed, reversed_ = (np.maximum(misfits, 0) + 2 * chance[:, None] + 1e-12).T
-    return 2 * np.log(reversed_ / as_claimed)
+    return scale * np.log(reversed_ / as_claimed)
 
 
 def weaker(first: np.ndarray, second: np.ndarray) -> np.ndarray:

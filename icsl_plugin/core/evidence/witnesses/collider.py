@@ -25,6 +25,9 @@ class Colliders:
         self.case, study, (who, effects, causes) = case, case.study, case.claims.at
         self.columns, real = padded(case.other_parents)
         spared = np.zeros((3, *real.shape))
+        # Where edges are faint, the search has picked those that chance favours.
+        typical = case.graphs.typical_evidence(case.graphs.same_row)
+        share = np.clip(typical / (2 * TUNING.faint), TUNING.faint_collider, 1.0)
         ways = [(~remembering, study.grams, study.rows)]
         if remembering.any():
             ways.append((remembering, *_without_memory(study)))
@@ -33,8 +36,7 @@ class Colliders:
                 used = lot, slice(real[lot].sum(axis=1).max())
                 ends = np.column_stack([causes[lot], effects[lot]])
                 precision = _precision(grams, who[lot], ends, self.columns[used], real[used])
-                holders = case.claims.holders[case.claims.claim[lot]]
-                spared[:, lot, used[1]] = _spared_edges(precision, rows[who[lot]], holders)
+                spared[:, lot, used[1]] = _spared_edges(precision, rows[who[lot]], share)
         self.spared_at_cause, self.spared_at_effect, self.spared_by_reverse = spared
 
         # Lagged edges are sparse for many reasons, such as a market that leaves nothing to predict.
@@ -81,28 +83,26 @@ def _without_memory(study: Study) -> tuple[np.ndarray, np.ndarray]:
     return np.array(grams), np.array(rows)
 
 
-def _spared_edges(precision: np.ndarray, rows: np.ndarray, holders: np.ndarray) -> list[np.ndarray]:
+def _spared_edges(precision: np.ndarray, rows: np.ndarray, share: float) -> list[np.ndarray]:
     """(k, q) each: that the cause needs no such parent; the effect; and the reversed effect."""
     effect_needs = _squared_t(precision, _EFFECT, rows)
     cause_needs = _squared_t(_without(precision, _EFFECT), _CAUSE, rows)
     cause_would_need = _squared_t(precision, _CAUSE, rows)
     effect_would_need = _squared_t(_without(precision, _CAUSE), _EFFECT, rows)
-    # The search has picked edges that chance favours, which matters less the more hold them.
-    luck = TUNING.luck / holders[:, None]
     return [
-        _absence(cause_needs, cause_would_need - luck),
-        _absence(effect_needs, effect_would_need - luck),
-        _absence(effect_would_need, effect_needs - luck),
+        _absence(cause_needs, cause_would_need, share),
+        _absence(effect_needs, effect_would_need, share),
+        _absence(effect_would_need, effect_needs, share),
     ]
 
 
-def _absence(needed: np.ndarray, otherwise: np.ndarray) -> np.ndarray:
+def _absence(needed: np.ndarray, otherwise: np.ndarray, share: float) -> np.ndarray:
     """The evidence that an edge is absent, from its t², and its t² in the other direction.
 
     It counts only as far as the rows could have shown the edge, and never for more than the odds
     that paths cancel. Chance adds 1 to each t².
     """
-    could_show = np.minimum(TUNING.collider_share * (otherwise - 1), TUNING.cancelling)
+    could_show = np.minimum(share * (otherwise - 1), TUNING.cancelling)
     return could_show - np.minimum(needed - 1, TUNING.cancelling)
 
 

@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from ...model.study import Study
 from ...tuning import TUNING
 from ..case import Case
 from ..pairs import Pairs
@@ -22,11 +23,13 @@ _MORE_SLOPES = 2, 4  # that both pasts bring, and the further ones
 # What the further pasts explain counts for this much of a misfit. At none, blur passes for a
 # direction; at all of it, a long memory silences the witness.
 _FURTHER = 0.25
+_SCALE = 4.0
 
 
 def testify(case: Case) -> Testimony:
     claims = case.claims
-    heard = case.free & (case.either_end(_remembering(case)) > TUNING.clear)
+    correlations, neighbours = _correlations_with_the_last_row(case.study)
+    heard = case.free & (case.either_end(correlations * np.sqrt(neighbours)) > TUNING.clear)
     if not heard.any():
         return Testimony.of(claims, case.evenly(np.zeros(len(claims.who))), heard, heard)
     others = case.other_parents & ~case.past_of_the_ends
@@ -40,25 +43,32 @@ def testify(case: Case) -> Testimony:
     further = totals[:, :, _BOTH_PASTS] - totals[:, :, _FURTHER_PASTS] - further_by_chance
     error = np.sqrt(2 * (by_chance + further_by_chance))
     fits = (misfits + further < TUNING.clear * error).any(axis=1)
-    losses = case.evenly(own_past[:, 1] - own_past[:, 0])
-    testimony = Testimony.of(claims, losses, heard, fits & ~case.coarse)
     error = np.sqrt(2 * (by_chance + _FURTHER**2 * further_by_chance))[:, 0]
-    strength = by_misfit(misfits + _FURTHER * further, error)
-    return testimony.unless_sound(np.where(heard, strength, np.nan))
+    strength = by_misfit(misfits + _FURTHER * further, error, _SCALE)
+
+    # A series that wanders, as a price does, has a present value that stands in for its last, so
+    # an effect from one row to the next would pass for one within the row.
+    (who, effects, causes), forgetting = claims.at, (1 - correlations) / (1 + correlations)
+    fresh_starts = neighbours[who, 0] * np.minimum(
+        forgetting[who, causes], forgetting[who, effects]
+    )
+    most = np.sqrt(claims.total(fresh_starts) / 2)
+    losses = case.evenly(own_past[:, 1] - own_past[:, 0])
+    testimony = Testimony.of(claims, losses, heard, fits & ~case.coarse & (most > TUNING.clear))
+    return testimony.unless_sound(np.where(heard, strength.clip(-most, most), np.nan))
 
 
-def _remembering(case: Case) -> np.ndarray:
-    """(m, p) z statistics of each variable's correlation with the row before."""
-    study = case.study
+def _correlations_with_the_last_row(study: Study) -> tuple[np.ndarray, np.ndarray]:
+    """(m, p) of each variable, and the (m, 1) pairs of rows that they rest on."""
 
     def of_block(i: int) -> np.ndarray:
-        values, follows = (
-            study.series[: study.variables, study.block(i)],
-            study.follows[study.block(i)],
-        )
-        return (values[:, 1:] * values[:, :-1]) @ follows[1:] / np.sqrt(follows.sum() + 1)
+        values = study.series[: study.variables, study.block(i)]
+        follows = study.follows[study.block(i)][1:]
+        now, before = values[:, 1:], values[:, :-1]
+        return 2 * (now * before) @ follows / ((now**2 + before**2) @ follows + 1e-9)
 
-    return np.array([of_block(i) for i in range(study.count)])
+    neighbours = np.add.reduceat(study.follows, study.borders[:-1], dtype=float)
+    return np.array([of_block(i) for i in range(study.count)]), neighbours[:, None]
 
 
 def _costs(pairs: Pairs, starts: np.ndarray) -> np.ndarray:

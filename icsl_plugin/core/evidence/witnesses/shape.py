@@ -30,17 +30,21 @@ _LEAST_SIZE, _FLATTENING = 0.3, 1.6
 
 def testify(case: Case) -> Testimony:
     claims, exact = case.claims, case.free & case.exact
-    rough = case.free & ~exact
+    # One table gives the model's check little to go on, so its likelihood needs a second look.
+    rough = case.free & (~exact | (case.study.count == 1))
     losses = case.reversals.losses_by_term(exact)[:, SHAPE]
     testimony = Testimony.of(claims, losses, exact & claims.total(losses).any(axis=1), exact)
     if not rough.any():
         return testimony
     sums = case.ask(_products, rough, case.study.series, by_claim=True)
     left = Dependence.of(sums, claims.total(case.study.used[claims.who])[:, None, None])
-    plain, spread = (by_misfit(left.size[:, k], left.error[:, k].mean(axis=1)) for k in range(2))
+    plain, spread = (
+        by_misfit(left.size[:, k], left.error[:, k].mean(axis=1), 2.0) for k in range(2)
+    )
     strength = _PLAIN_SHARE * plain + (1 - _PLAIN_SHARE) * spread
     on_a_coarse_scale = _COARSE_SHARE * strength.clip(-TUNING.strongest, TUNING.strongest)
     strength = np.where(case.coarse, on_a_coarse_scale, strength)
+    testimony = testimony._replace(sound=testimony.sound & (~rough | (strength > 0)))
     return testimony.unless_sound(np.where(rough, strength, np.nan))
 
 

@@ -15,7 +15,8 @@ from ..testimony import Testimony
 def testify(case: Case) -> Testimony:
     claims, study, skew = case.claims, case.study, case.score.skew
     losses = np.zeros((len(claims.who), case.reversals.starts.shape[1]))
-    if skew and skew.trusted:
+    # In one table, variables with skewed scales pass too easily for skewed drives.
+    if skew and skew.trusted and (study.count > 1 or study.skew):
         # The score has the contrasts of the population's first graph alone.
         contrast = SkewContrast.of(study, case.graphs.same_row.any(axis=0)).assuming(skew.sign)
         losses = contrast.favouring(*claims.at)

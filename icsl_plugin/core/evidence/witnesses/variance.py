@@ -17,6 +17,7 @@ from ..pairs import Pairs
 from ..testimony import Testimony, by_misfit, weaker
 
 _WINDOW = 21  # rows that give the variance at the middle one; from 15 to 50 does about as well
+_SCALE = 1.6  # on the weaker of two measures, which is right more often than either
 _STEADYING = 4  # rows of the overall variance that are counted among them
 
 
@@ -32,7 +33,7 @@ def testify(case: Case) -> Testimony:
     testimony = Testimony.of(claims, costs[:, 1] - costs[:, 0], heard, sound)
     by_chance = (stretches - 1) * claims.sizes
     misfits = claims.total(misfits.sum(axis=2)) - by_chance[:, None]
-    checked = weaker(testimony.strength, by_misfit(misfits, np.sqrt(2 * by_chance)))
+    checked = _SCALE * weaker(testimony.strength, by_misfit(misfits, np.sqrt(2 * by_chance), 2.0))
     return testimony.unless_sound(checked)
 
 
