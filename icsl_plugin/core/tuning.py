@@ -107,26 +107,26 @@ class Tuning:
     least_dependence: float = 0.002
     failing: float = 2.0  # the z statistic of that dependence, from which the model fails
     own_check: float = 0.25  # an edge's own part in that statistic; the rest is the study's
-    # Where it fails: the log odds that a unit of each witness's strength is worth, by a logistic
-    # regression on the benchmark's rough simulations.
+    # Where it fails: the log odds that a unit of each witness's strength is worth, rounded from
+    # two logistic regressions, on separate draws of rough simulations such as the benchmark's.
     weights: Mapping[str, float] = field(
         default_factory=lambda: {
-            "environment": 0.1,
-            "collider": 0.45,
+            "environment": 0.2,
+            "collider": 0.35,
             "shape": 0.7,
-            "skew": 0.7,
-            "memory": 0.7,
-            "variance": 0.7,
-            "curve": 0.35,
+            "skew": 0.6,
+            "memory": 0.85,
+            "variance": 0.65,
+            "curve": 0.3,
         }
     )
-    as_found: float = 0.45  # likewise, for the search's own choice where the edge has neighbours
+    as_found: float = 0.3  # likewise, for the search's own choice where the edge has neighbours
     strongest: float = 4.0  # a greater strength is right no more often
     speaking: float = 2.0  # the strength from which a witness is named
-    # The summed log odds that decide: the least at which every kind of rough simulation has under
-    # 15% of its decided edges reversed. Two witnesses must each give the second number, or one the
+    # The summed log odds that decide: there, about one in ten of the edges that are decided so in
+    # the rough simulations is reversed. Two witnesses must each give the second number, or one the
     # third, which only those can reach that check their own fit.
-    sure: float = 1.5
+    sure: float = 1.2
     seconding: float = 0.3
     alone: float = 1.85
     # A collider counts for the t² that the missing edge could have shown, or for as little as this

@@ -35,7 +35,8 @@ def testify(case: Case) -> Testimony:
     losses = case.ask(_losses, rough, case.normal_scores)
     losses *= case.study.worth[claims.who, None]
     strength = Testimony.of(claims, losses, rough, rough).strength
-    return testimony.unless_sound(strength)
+    # Floors and steps bend a line too, so there it is right less often.
+    return testimony.unless_sound(np.where(case.coarse, strength / 2, strength))
 
 
 def _losses(pairs: Pairs, starts: np.ndarray) -> np.ndarray:

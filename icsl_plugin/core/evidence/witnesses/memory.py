@@ -52,9 +52,9 @@ def testify(case: Case) -> Testimony:
     fresh_starts = neighbours[who, 0] * np.minimum(
         forgetting[who, causes], forgetting[who, effects]
     )
-    most = np.sqrt(claims.total(fresh_starts) / 2)
+    most = np.sqrt(claims.total(fresh_starts)) / 2
     losses = case.evenly(own_past[:, 1] - own_past[:, 0])
-    testimony = Testimony.of(claims, losses, heard, fits & ~case.coarse & (most > TUNING.clear))
+    testimony = Testimony.of(claims, losses, heard, fits & ~case.coarse & (most > TUNING.speaking))
     return testimony.unless_sound(np.where(heard, strength.clip(-most, most), np.nan))
 
 
