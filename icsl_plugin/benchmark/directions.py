@@ -14,7 +14,15 @@ from tqdm import tqdm
 
 from . import rough
 from .cases import KnownCase
-from .methods import LABELS, PEER_LABELS, WITH_OWN_LAGS, fit_icsl, fit_method
+from .methods import (
+    LABELS,
+    PEER_LABELS,
+    WITH_OWN_LAGS,
+    fit_icsl,
+    fit_method,
+    model_edges,
+    peer_edges,
+)
 from .settings import ROUGH_STUDIES
 
 _FAMILIES: dict[str, Any] = {
@@ -109,9 +117,7 @@ def _score(case: KnownCase, lags: int, method: str) -> dict[str, Any]:
 
 
 def _find_with_icsl(method: str, data: Any, lags: int) -> tuple[np.ndarray, np.ndarray]:
-    model = fit_icsl(method, data, lags, missing="drop", constant="skip")
-    found = np.stack(model.adjacency_matrices_) != 0
-    return found, found & ~np.stack([model[name].undecided_ for name in model.individuals_])
+    return model_edges(fit_icsl(method, data, lags, missing="drop", constant="skip"))
 
 
 def _find_with_peer(method: str, data: Any, lags: int) -> tuple[np.ndarray, np.ndarray]:
@@ -125,8 +131,6 @@ def _find_with_peer(method: str, data: Any, lags: int) -> tuple[np.ndarray, np.n
     for columns in np.unique(varying[varying.sum(axis=1) > 1], axis=0):
         members = np.flatnonzero((varying == columns).all(axis=1))
         estimate = fit_method(method, [tables[member][:, columns] for member in members], lags)
-        edges = estimate != 0
-        undirected = edges & edges.swapaxes(1, 2) & (estimate.dtype == bool)
         places = np.ix_(members, columns, columns)
-        found[places], unmarked[places] = edges, edges & ~undirected
+        found[places], unmarked[places] = peer_edges(estimate)
     return found, unmarked

@@ -71,6 +71,19 @@ def fit_method(method: str, tables: Sequence[Any], lags: int = 0) -> np.ndarray:
         return fit([_innovations(table, lags) if lags else _complete(table) for table in arrays])
 
 
+def peer_edges(estimate: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """A peer's edges, and those of them that it does not leave undirected."""
+    found = estimate != 0
+    undirected = found & found.swapaxes(1, 2) & (estimate.dtype == bool)
+    return found, found & ~undirected
+
+
+def model_edges(model: ICSL) -> tuple[np.ndarray, np.ndarray]:
+    """A fit's same-row edges, and those of them that it does not mark as undecided."""
+    found = np.stack(model.adjacency_matrices_) != 0
+    return found, found & ~np.stack([model[name].undecided_ for name in model.individuals_])
+
+
 def _complete(table: np.ndarray) -> np.ndarray:
     return table[~np.isnan(table).any(axis=1)]
 

@@ -14,7 +14,7 @@ from tqdm import tqdm
 from .. import metrics
 from ..datasets import fetch_bold_simulation, fetch_light_tunnel, load_sachs
 from ..errors import ICSLError
-from .methods import LABELS, PEER_LABELS, SEARCHES, fit_icsl, fit_method
+from .methods import LABELS, PEER_LABELS, SEARCHES, fit_icsl, fit_method, model_edges, peer_edges
 from .real_data import Tables, equal_lengths, score_graphs
 from .settings import WITH_TARGETS
 
@@ -103,17 +103,14 @@ def vote_on_pairs(found: np.ndarray) -> np.ndarray:
 def find_graphs(method: str, case: Case, voting: Callable[[np.ndarray], np.ndarray]) -> Graphs:
     """Fit one method. The search has its own consensus; the others get theirs by `voting`."""
     if method in PEER_LABELS:
-        estimate = fit_method(method, list(case.data.values()))
-        found = estimate != 0
-        undirected = found & found.swapaxes(1, 2) & (estimate.dtype == bool)
-        return Graphs(found, found & ~undirected, voting(found))
+        found, unmarked = peer_edges(fit_method(method, list(case.data.values())))
+        return Graphs(found, unmarked, voting(found))
     model = fit_icsl(method, case.data, interventions=case.interventions)
-    found = np.stack(model.adjacency_matrices_) != 0
-    marked = np.stack([model[name].undecided_ for name in model.individuals_])
+    found, unmarked = model_edges(model)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         consensus = model.adjacency_matrix_ != 0 if method in SEARCHES else voting(found)
-    return Graphs(found, found & ~marked, consensus)
+    return Graphs(found, unmarked, consensus)
 
 
 def _measure(
