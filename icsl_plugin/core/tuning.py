@@ -123,12 +123,11 @@ class Tuning:
     as_found: float = 0.3  # likewise, for the search's own choice where the edge has neighbours
     strongest: float = 4.0  # a greater strength is right no more often
     speaking: float = 2.0  # the strength from which a witness is named
-    # The summed log odds that decide: there, about one in ten of the edges that are decided so in
-    # the rough simulations is reversed. Two witnesses must each give the second number, or one the
-    # third, which only those can reach that check their own fit.
+    # The summed log odds that decide if two witnesses each give the second number, and otherwise.
+    # In the rough simulations, about one in ten of the edges that are decided so is reversed.
     sure: float = 1.2
     seconding: float = 0.3
-    alone: float = 1.85
+    sure_alone: float = 1.6
     # A collider counts for the t² that the missing edge could have shown, or for as little as this
     # share of it where edges are faint; and at most as the odds against paths that cancel.
     faint_collider: float = 0.4

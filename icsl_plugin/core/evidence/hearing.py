@@ -137,9 +137,9 @@ class Hearing:
         if self.case.score.conditions:  # the weights were not measured on experiments
             return np.zeros(len(self.claims), dtype=bool)
         odds = np.array([_log_odds(name, each) for name, each in testimonies.items()])
-        two_agree = (odds >= TUNING.seconding).sum(axis=0) >= 2
-        enough = odds.sum(axis=0) + self._odds_as_found > TUNING.sure
-        return ~self.case.exact & enough & (two_agree | (odds.max(axis=0) > TUNING.alone))
+        total = odds.sum(axis=0) + self._odds_as_found
+        two_agree = ((odds >= TUNING.seconding).sum(axis=0) >= 2) & ~self.case.exact
+        return total > np.where(two_agree, TUNING.sure, TUNING.sure_alone)
 
     def _p_values(self, testimonies: Testimonies) -> np.ndarray:
         """Two-sided, from the summed losses of the witnesses that are sound."""

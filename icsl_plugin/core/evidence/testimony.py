@@ -29,6 +29,10 @@ class Testimony(NamedTuple):
         strength = np.where(heard, strength, np.nan)
         return cls(strength, sound & heard, losses, strength)
 
+    def if_borne_out(self, second_look: np.ndarray) -> Testimony:
+        """No longer sound where it backs a direction that a second look does not."""
+        return self._replace(sound=self.sound & ~((self.strength > 0) & (second_look <= 0)))
+
     def unless_sound(self, strength: np.ndarray) -> Testimony:
         """With another strength where its assumptions fail."""
         return self._replace(strength=np.where(self.sound, self.strength, strength), rough=strength)

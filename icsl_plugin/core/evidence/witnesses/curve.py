@@ -26,17 +26,16 @@ _NEWTON_STEPS = 4
 
 
 def testify(case: Case) -> Testimony:
-    claims, reversals = case.claims, case.reversals
-    holds = case.model_holds & (case.curved | ~case.coarse)
-    exact, rough = case.free & holds & case.curved, case.free & ~holds
-    testimony = Testimony.of(claims, reversals.losses_by_term(exact)[:, GAUSSIAN], exact, exact)
+    claims, exact = case.claims, case.free & case.curved & case.model_holds
+    losses = case.reversals.losses_by_term(exact)[:, GAUSSIAN]
+    testimony = Testimony.of(claims, losses, exact, exact)
+    rough = case.free & np.where(exact, case.study.count == 1, ~case.exact)
     if not rough.any():
         return testimony
-    losses = case.ask(_losses, rough, case.normal_scores)
-    losses *= case.study.worth[claims.who, None]
-    strength = Testimony.of(claims, losses, rough, rough).strength
+    losses = case.ask(_losses, rough, case.normal_scores) * case.study.worth[claims.who, None]
     # Floors and steps bend a line too, so there it is right less often.
-    return testimony.unless_sound(np.where(case.coarse, strength / 2, strength))
+    strength = Testimony.of(claims, losses, rough, rough).strength / (1 + case.coarse)
+    return testimony.if_borne_out(strength).unless_sound(strength)
 
 
 def _losses(pairs: Pairs, starts: np.ndarray) -> np.ndarray:

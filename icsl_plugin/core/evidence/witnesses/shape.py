@@ -44,7 +44,7 @@ def testify(case: Case) -> Testimony:
     strength = _PLAIN_SHARE * plain + (1 - _PLAIN_SHARE) * spread
     on_a_coarse_scale = _COARSE_SHARE * strength.clip(-TUNING.strongest, TUNING.strongest)
     strength = np.where(case.coarse, on_a_coarse_scale, strength)
-    testimony = testimony._replace(sound=testimony.sound & (~rough | (strength > 0)))
+    testimony = testimony.if_borne_out(np.where(rough, strength, np.nan))
     return testimony.unless_sound(np.where(rough, strength, np.nan))
 
 
