@@ -8,12 +8,14 @@ from functools import cached_property
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from ..autocorrelation import autocorrelations
 from ..model.columns import CHANGING, CURVED
 from ..model.design import BATCH
 from .checks import model_holds
 from .pairs import Pairs, normal_scores
 from .reversals import Reversals
 
+_FAINT_MEMORY = 0.15  # a partial autocorrelation. At two rows, BOLD lies far beyond it.
 _SERIES_PER_PAIR = 8  # that a witness works on at once
 
 
@@ -46,6 +48,15 @@ class Case:
     def exact(self) -> np.ndarray:
         """(claims,) whether it holds for the shapes too, which no coarse scale has."""
         return self.model_holds & ~self.coarse
+
+    @cached_property
+    def short_memory(self) -> bool:
+        """Whether no lag is fitted, and the residuals remember their last row but no more."""
+        if self.study.columns.lags or self.study.worth.min() == 1 or not self.study.in_time_order:
+            return False
+        first, second = autocorrelations(self.graphs.residuals(self.study.batches[0]), 2).T
+        beyond = np.mean((second - first**2) / (1 - first**2 + 1e-9))
+        return bool(first.mean() > _FAINT_MEMORY > abs(beyond))
 
     @cached_property
     def curved(self) -> np.ndarray:

@@ -115,7 +115,7 @@ class Hearing:
 
     @cached_property
     def _colliders(self) -> Colliders:
-        return Colliders(self.case, self.of_witness("memory").sound)
+        return Colliders(self.case)
 
     def _relying_on(self, firm: np.ndarray) -> Testimonies:
         return {

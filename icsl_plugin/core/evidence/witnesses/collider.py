@@ -20,14 +20,14 @@ _CAUSE, _EFFECT = range(2)
 class Colliders:
     """How much each end needs each other parent of either, in both directions."""
 
-    def __init__(self, case: Case, remembering: np.ndarray) -> None:
-        """For the claims masked as `remembering`, one row of memory is all there is."""
+    def __init__(self, case: Case) -> None:
         self.case, study, (who, effects, causes) = case, case.study, case.claims.at
         self.columns, real = padded(case.other_parents)
         spared = np.zeros((3, *real.shape))
         # Where edges are faint, the search has picked those that chance favours.
         typical = case.graphs.typical_evidence(case.graphs.same_row)
         share = np.clip(typical / (2 * TUNING.faint), TUNING.faint_collider, 1.0)
+        remembering = case.exact & (case.short_memory and not study.resampled)
         ways = [(~remembering, study.grams, study.rows)]
         if remembering.any():
             ways.append((remembering, *_without_memory(study)))

@@ -39,9 +39,12 @@ def testify(case: Case) -> Testimony:
 
 
 def _losses(pairs: Pairs, starts: np.ndarray) -> np.ndarray:
-    ends = [_pieces(ndtri(share)) for share in rank_ranges(pairs.effects, pairs.present)]
-    alone = _cost(pairs, *ends, pairs.design())
-    gains = alone - _cost(pairs, *ends, pairs.design(own_basis(pairs.causes, pairs.present)))
+    lower, upper = (_pieces(ndtri(share)) for share in rank_ranges(pairs.effects, pairs.present))
+    curve = own_basis(pairs.causes, pairs.present)
+    alone, given_the_cause = (
+        _cost(pairs, lower, upper, each) for each in (pairs.design(), pairs.design(curve))
+    )
+    gains = alone - given_the_cause
     return sum_by_stretch(gains[:, 0] - gains[:, 1], starts)
 
 

@@ -18,7 +18,7 @@ def testify(case: Case) -> Testimony:
     # In one table, variables with skewed scales pass too easily for skewed drives.
     if skew and skew.trusted and (study.count > 1 or study.skew):
         # The score has the contrasts of the population's first graph alone.
-        contrast = SkewContrast.of(study, case.graphs.same_row.any(axis=0)).assuming(skew.sign)
+        contrast = SkewContrast.of(study, case.graphs.same_row.max(axis=0)).assuming(skew.sign)
         losses += contrast.favouring(*claims.at)
     heard = case.free & claims.total(losses).any(axis=1)
     sound = claims.of_population & (case.model_holds | bool(study.skew))
