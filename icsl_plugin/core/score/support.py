@@ -150,7 +150,7 @@ class Support(NamedTuple):
         """(k, edges) the t² from which a member holds its group's edge."""
         typical = found.size * np.sqrt(np.maximum(self.rows, 1))
         # Once some lack an edge, a majority is no reason to give it to one who does not show it.
-        against = np.maximum(np.log(1 / found.share - 1), 0)
+        against = np.maximum(np.log(1 / found.share - 1), 0) / 2
         in_favour = TUNING.member_odds * found.of_all**2
         # A member's t is near 0 without the edge and near `typical` with it. The bar lies between,
         # moved by the odds; below 0, its own rows could not show that it lacks the edge.
