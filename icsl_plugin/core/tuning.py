@@ -35,6 +35,7 @@ class Tuning:
     held_by_subgroup: float = 0.97  # the same in a subgroup, whose members were chosen as alike
     member_odds: float = 4.0  # log odds that a member has an edge, if all are sure to
     odd_sign: float = 0.1  # a sign that fewer holders have gets no help from the others
+    hint_of_edge: float = 6.6  # a t² that chance gives once in a hundred
     fewest_holders: int = 3  # of a minority's edge: two agree by chance among so many pairs
     rarest: float = 0.05  # and their least share, for the same reason in a large population
     least_bar: float = 1.7  # the t that a minority's edge needs: one in twenty others has it

@@ -50,6 +50,7 @@ class Support(NamedTuple):
         cls,
         graphs: Graphs,
         prior: Prior,
+        ancestors: np.ndarray,
         effects: np.ndarray,
         causes: np.ndarray,
         rates: np.ndarray,
@@ -62,7 +63,7 @@ class Support(NamedTuple):
         lacks, reverse = ~held & usable & (sources < size), np.s_[:, sources % size, effects]
         turned = lacks & graphs.same_row[reverse] & (causes < size)
         # With a path back, the gain is that of another edge.
-        fits_in = usable & ~(lacks & graphs.ancestors()[reverse])
+        fits_in = usable & ~(lacks & ancestors[reverse])
         gains = np.where(turned, graphs.gains[reverse], graphs.gains[:, effects, causes])
         squares = np.where(
             turned, rows * np.log1p(np.abs(gains)), _evidence(graphs, effects, causes) * fits_in
@@ -92,10 +93,11 @@ class Support(NamedTuple):
         return 2 * self.held.sum(axis=0) > (self.rows > 0).sum(axis=0)
 
     def of_several(self) -> np.ndarray:
-        """(edges,) the commoner direction of each pair that several hold."""
+        """(edges,) the commoner direction of each pair that several hold, or at least hint at."""
+        hints = self.squares > edge_price(TUNING.hint_of_edge, self.floors)
+        enough = (self.held | self.turned | hints).sum(axis=0) >= fewest_holders(len(self.held))
         holders, others = self.held.sum(axis=0), self.turned.sum(axis=0)
-        enough = holders + others >= max(TUNING.fewest_holders, TUNING.rarest * len(self.held))
-        return enough & (2 * holders + self.forward > 2 * others)
+        return enough & (2 * holders + (self.forward | (holders == 0)) > 2 * others)
 
     def apart(self) -> Terms:
         """With no group."""
@@ -163,6 +165,20 @@ class Support(NamedTuple):
         thresholds = np.where(is_odd, alone - np.log(like_signed), thresholds)
         if_rare = edge_price(np.maximum(thresholds, TUNING.least_bar**2), self.floors)
         return np.where(usual, thresholds, if_rare)
+
+
+def fewest_holders(members: int) -> float:
+    return max(TUNING.fewest_holders, TUNING.rarest * members)
+
+
+def worth_weighing(graphs: Graphs, ancestors: np.ndarray) -> np.ndarray:
+    """(p, width) the edges that two hold, and those that several individuals' rows hint at."""
+    study = graphs.study
+    hints = np.abs(graphs.gains[:, :, :-1]) > TUNING.hint_of_edge / study.rows[:, None, None]
+    hints[:, :, : study.variables] &= ~ancestors.swapaxes(1, 2)
+    hints[:, :, study.columns.plain :] = False
+    shown = (hints & study.usable | graphs.edges).sum(axis=0)
+    return (graphs.edges.sum(axis=0) > 1) | (shown >= fewest_holders(study.count))
 
 
 def _evidence(graphs: Graphs, effects: np.ndarray, causes: np.ndarray) -> np.ndarray:

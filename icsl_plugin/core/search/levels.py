@@ -10,7 +10,7 @@ from scipy.special import gammaln
 from ..model.columns import KINDS
 from ..model.graphs import Graphs, Levels
 from ..score.price import Prior, edge_rates
-from ..score.support import Support, Terms
+from ..score.support import Support, Terms, worth_weighing
 from ..score.total import Score
 from ..tuning import TUNING
 from .clusters import clusters, likeness
@@ -31,9 +31,11 @@ def learn_levels(graphs: Graphs, score: Score) -> Levels:
         return graphs.levels
     study, prior = graphs.study, score.prior
     labels, prices = np.zeros(study.count, dtype=int), np.zeros(graphs.edges.shape)
-    held_by_several = (graphs.edges.sum(axis=0) > 1) & study.options.share_structure
-    effects, causes = np.nonzero(held_by_several)
-    groups = _Grouping(graphs, prior, effects, causes).best() if len(effects) else []
+    groups = []
+    if study.options.share_structure and study.count > 1:
+        ancestors = graphs.ancestors()
+        effects, causes = np.nonzero(worth_weighing(graphs, ancestors))
+        groups = _Grouping(graphs, prior, ancestors, effects, causes).best() if len(effects) else []
     edges, usual = np.zeros((2, max(len(groups), 1), *study.allowed.shape), dtype=bool)
     for label, (members, terms, _, _) in enumerate(groups):
         labels[members], prices[members[:, None], effects, causes] = label, terms.prices
@@ -48,12 +50,12 @@ class _Grouping:
     """Chooses the groups, and their terms for the edges that several individuals hold."""
 
     def __init__(
-        self, graphs: Graphs, prior: Prior, effects: np.ndarray, causes: np.ndarray
+        self, graphs: Graphs, prior: Prior, ancestors: np.ndarray, effects: np.ndarray, causes: np.ndarray
     ) -> None:
         self.graphs, self.prior, self.edges = graphs, prior, np.s_[:, effects, causes]
         of_most = 2 * graphs.edges.sum(axis=0) > graphs.study.usable.sum(axis=0)
         self.rates = self._rates(self._counts(graphs.edges & ~of_most), graphs.study.count)
-        self.everyone = Support.of(graphs, prior, effects, causes, self.rates)
+        self.everyone = Support.of(graphs, prior, ancestors, effects, causes, self.rates)
 
     def best(self) -> list[_Group]:
         """The population, and then any subgroups."""
