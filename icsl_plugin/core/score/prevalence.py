@@ -32,12 +32,12 @@ class Prevalence(NamedTuple):
     negative: np.ndarray
 
     @classmethod
-    def of(cls, t: np.ndarray, rows: np.ndarray, gain: float, of_all: np.ndarray) -> Prevalence:
+    def of(cls, t: np.ndarray, rows: np.ndarray, gain: float, of_all: float) -> Prevalence:
         """From (members, edges) t statistics and their `rows`, which are 0 where t is unknown.
 
-        `gain` is that of a typical edge, and `of_all` the prior chance that all hold each edge.
+        `gain` is that of a typical edge, and `of_all` the prior chance that all hold one.
         """
-        found, space = np.empty((len(cls._fields), len(of_all))), np.empty((3, *_GRID))
+        found, space = np.empty((len(cls._fields), t.shape[1])), np.empty((3, *_GRID))
         _posteriors(t.T.copy(), rows.T.copy(), np.log1p(gain), of_all, space, found)
         return cls(*found)
 
@@ -47,18 +47,16 @@ def _posteriors(
     t: np.ndarray,
     rows: np.ndarray,
     typical: float,
-    of_all: np.ndarray,
+    of_all: float,
     space: np.ndarray,
     found: np.ndarray,
 ) -> None:
     """A cell's posterior is `products` × exp(`logs`). Small groups then need no logarithms."""
     priors, products, logs = space[0], space[1], space[2]
-    _write_priors(typical, priors)
+    _write_priors(typical, of_all, priors)
     for edge in range(len(t)):
-        some = (1 - of_all[edge]) / (len(_SHARES) - 1)
         for cell in np.ndindex(_GRID):
-            products[cell] = priors[cell] * (some if cell[3] < len(_SHARES) - 1 else of_all[edge])
-            logs[cell] = 0.0
+            products[cell], logs[cell] = priors[cell], 0.0
         squares = top = 0.0
         for i in range(t.shape[1]):
             if rows[edge, i] > 0:
@@ -80,12 +78,13 @@ def _posteriors(
 
 
 @inlined
-def _write_priors(typical: float, priors: np.ndarray) -> None:
+def _write_priors(typical: float, of_all: float, priors: np.ndarray) -> None:
     """Sizes are half-normal, as for one individual's edge. The grid is in their logarithms."""
     total = 0.0
     for cell in np.ndindex(_GRID):
         priors[cell] = _SIZES[cell[0]] * max(_density(_SIZES[cell[0]], typical), _LEAST_DENSITY)
-        total += priors[cell] / len(_SHARES)
+        priors[cell] *= of_all if cell[3] == len(_SHARES) - 1 else (1 - of_all) / (len(_SHARES) - 1)
+        total += priors[cell]
     for cell in np.ndindex(_GRID):
         priors[cell] /= total
 

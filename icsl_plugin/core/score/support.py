@@ -107,9 +107,8 @@ class Support(NamedTuple):
     def gains(self, terms: Terms) -> np.ndarray:
         """(edges,) by how much each lowers the score, if those hold it for whom it pays."""
         prices = terms.prices + TUNING.reversal * (self.turned & terms.usual)
-        return (np.maximum(self.squares - np.minimum(prices, self.alone), 0) - terms.dues).sum(
-            axis=0
-        )
+        surpluses = np.maximum(self.squares - np.minimum(prices, self.alone), 0)
+        return (surpluses - terms.dues).sum(axis=0)
 
     def improved(self, terms: Terms, offer: Terms) -> tuple[Terms, float]:
         """The terms, with those of the offer where they gain more; and what that saves."""
@@ -121,20 +120,24 @@ class Support(NamedTuple):
     ) -> Terms:
         """With the `usual` and the `rare` edges as this group's.
 
-        `of_all` is the prior chance that all its members hold a usual one.
+        `of_all` is the prior chance that all its members hold one.
         """
-        terms, chosen = self.apart(), np.flatnonzero(usual | rare)
-        prices, dues = terms.prices.copy(), terms.dues
+        shared, chosen = usual.copy(), np.flatnonzero(usual | rare)
+        prices, dues = self.alone.copy(), np.zeros(self.alone.shape)
         if len(chosen):
-            some = Support(*(each[..., chosen] for each in self))
-            prices[:, chosen], dues[:, chosen] = some._prices_and_dues(prior, usual[chosen], of_all)
-        return Terms(usual | rare, usual, prices, dues)
+            some, of_most = Support(*(each[..., chosen] for each in self)), usual[chosen]
+            found = Prevalence.of(some.t, some.rows, prior.gain, of_all)
+            # Noisy measurements leave a trace in all. It is no edge of those who show it most.
+            offered = shared[chosen] = of_most | (found.of_all < 0.5)
+            theirs, their_dues = some._prices_and_dues(prior, found, of_most)
+            prices[:, chosen] = np.where(offered, theirs, some.alone)
+            dues[:, chosen] = their_dues * offered
+        return Terms(shared, usual, prices, dues)
 
     def _prices_and_dues(
-        self, prior: Prior, usual: np.ndarray, of_all: float
+        self, prior: Prior, found: Prevalence, usual: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
         """The prices only decide who holds an edge. The dues make up what its evidence leaves."""
-        found = Prevalence.of(self.t, self.rows, prior.gain, usual * of_all)
         prices = self._thresholds(found, usual)
         holds = (self.squares > prices) & (self.rows > 0)
         described = np.maximum(prices, _LEAST_DESCRIPTION)
@@ -151,8 +154,9 @@ class Support(NamedTuple):
     def _thresholds(self, found: Prevalence, usual: np.ndarray) -> np.ndarray:
         """(k, edges) the t² from which a member holds its group's edge."""
         typical = found.size * np.sqrt(np.maximum(self.rows, 1))
-        # Once some lack an edge, a majority is no reason to give it to one who does not show it.
+        # A minority's odds count half, or a fifth of its true holders would lose it.
         against = np.maximum(np.log(1 / found.share - 1), 0) / 2
+        # If some may lack an edge, a majority is no reason to give it to one who does not show it.
         in_favour = TUNING.member_odds * found.of_all**2
         # A member's t is near 0 without the edge and near `typical` with it. The bar lies between,
         # moved by the odds; below 0, its own rows could not show that it lacks the edge.
@@ -163,8 +167,8 @@ class Support(NamedTuple):
         like_signed = np.where(self.t < 0, found.negative, 1 - found.negative)
         is_odd = (like_signed < TUNING.odd_sign) & (self.t != 0)
         thresholds = np.where(is_odd, alone - np.log(like_signed), thresholds)
-        if_rare = edge_price(np.maximum(thresholds, TUNING.least_bar**2), self.floors)
-        return np.where(usual, thresholds, if_rare)
+        least_if_rare = np.maximum(TUNING.least_bar**2, TUNING.own_floor * self.floors)
+        return np.where(usual, thresholds, np.maximum(thresholds, least_if_rare))
 
 
 def fewest_holders(members: int) -> float:

@@ -50,7 +50,12 @@ class _Grouping:
     """Chooses the groups, and their terms for the edges that several individuals hold."""
 
     def __init__(
-        self, graphs: Graphs, prior: Prior, ancestors: np.ndarray, effects: np.ndarray, causes: np.ndarray
+        self,
+        graphs: Graphs,
+        prior: Prior,
+        ancestors: np.ndarray,
+        effects: np.ndarray,
+        causes: np.ndarray,
     ) -> None:
         self.graphs, self.prior, self.edges = graphs, prior, np.s_[:, effects, causes]
         of_most = 2 * graphs.edges.sum(axis=0) > graphs.study.usable.sum(axis=0)
@@ -112,7 +117,7 @@ class _Grouping:
         members = np.delete(np.arange(self.graphs.study.count), grouped)
         theirs = self.everyone.only(members)
         rare = theirs.of_several() & ~population.usual
-        offer = theirs.shared(self.prior, np.zeros_like(rare), rare, 0.0)
+        offer = theirs.shared(self.prior, np.zeros_like(rare), rare, TUNING.held_by_all)
         terms = population.only(members).where(
             population.usual, theirs.improved(theirs.apart(), offer)[0]
         )

@@ -67,7 +67,7 @@ def test_standard_errors_allow_for_slow_rows(graph, simulate, slow, shared):
 
 
 def test_band_passed_data_give_the_graph(random_graph, simulate, tally):
-    truths = map(random_graph, range(4))
+    truths = map(random_graph, range(12))  # a whole population errs at once, so it takes many
     found = tally(
         (ICSL().fit(simulate([truth] * 8, seed, 200, alter=band_passed)), truth)
         for seed, truth in enumerate(truths)

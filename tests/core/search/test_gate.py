@@ -96,9 +96,9 @@ def test_a_rejected_proposal_leaves_nothing_behind(monkeypatch):
 
 
 def test_the_trace_can_be_printed(caplog):
-    tables = make_population(n_samples=20).data
     with caplog.at_level(logging.DEBUG, "icsl_plugin.trace"):
-        ICSL().fit(tables)
+        for seed in range(3):
+            ICSL().fit(make_population(n_samples=20, random_state=seed).data)
     assert any("pooling subgroups" in line and "accepted" in line for line in caplog.messages)
     assert any("rejected" in line for line in caplog.messages)
 
