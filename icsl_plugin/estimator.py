@@ -515,7 +515,8 @@ class ICSL(BaseEstimator):
             95% interval from ``low`` to ``high`` and a ``p_value`` that is corrected for testing
             all pairs; the ``spread`` (standard deviation) between individuals; the share who have
             the effect, ``prevalence``, from ``prevalence_low`` to ``prevalence_high``; and whether
-            the direction is ``undecided``. An edge that no slope describes has only a prevalence.
+            the direction is ``undecided``. An edge that no slope describes has only a prevalence,
+            and one that fewer than two individuals can show is NaN throughout.
         """
         from .inference.population_effects import population_effects
 
