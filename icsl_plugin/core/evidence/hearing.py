@@ -139,7 +139,8 @@ class Hearing:
         odds = np.array([_log_odds(name, each) for name, each in testimonies.items()])
         total = odds.sum(axis=0) + self._odds_as_found
         two_agree = ((odds >= TUNING.seconding).sum(axis=0) >= 2) & ~self.case.exact
-        return total > np.where(two_agree, TUNING.sure, TUNING.sure_alone)
+        strongest = np.nan_to_num([each.rough for each in testimonies.values()]).max(axis=0)
+        return (strongest >= TUNING.audible) & (total > np.where(two_agree, TUNING.sure, TUNING.sure_alone))
 
     def _p_values(self, testimonies: Testimonies) -> np.ndarray:
         """Two-sided, from the summed losses of the witnesses that are sound."""

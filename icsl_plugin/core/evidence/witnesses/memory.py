@@ -43,6 +43,8 @@ def testify(case: Case) -> Testimony:
     further = totals[:, :, _BOTH_PASTS] - totals[:, :, _FURTHER_PASTS] - further_by_chance
     error = np.sqrt(2 * (by_chance + further_by_chance))
     fits = (misfits + further < TUNING.clear * error).any(axis=1)
+    # If both directions fit, their difference is chance.
+    fits &= (misfits > TUNING.clear * np.sqrt(2 * by_chance)).any(axis=1)
     error = np.sqrt(2 * (by_chance + _FURTHER**2 * further_by_chance))[:, 0]
     strength = by_misfit(misfits + _FURTHER * further, error, _SCALE)
 

@@ -23,8 +23,7 @@ def _applies(search: Search) -> bool:
     memory, holders = hearing.of_witness("memory"), hearing.claims.holders
     if not (memory.sound & (abs(memory.strength) > TUNING.clear)).any():
         return False
-    fitting = holders @ (memory.sound & hearing.case.model_holds)
-    return bool(fitting > _MOST * holders @ np.isfinite(memory.strength))
+    return bool(holders @ hearing.case.model_holds > _MOST * holders.sum())
 
 
 def _propose(search: Search) -> Iterator[State]:
