@@ -52,19 +52,24 @@ def estimate_graphs(
         worth = np.maximum(1 - spent, 0.1)
         if cleaned.in_time_order:
             worth *= row_worth(designs, common, runtime)
-        if rows is not None:
-            rows = [np.sort(own) for own in rows]  # as time passed
+        resampled = rows is not None
+        if resampled or not cleaned.in_time_order:
+            lengths = [len(recording.values) for recording in recordings]
+            drawn = rows or list(map(np.arange, lengths))
+            rows = [
+                _arranged(*each, cleaned.in_time_order) for each in zip(drawn, lengths, strict=True)
+            ]
             designs = [each.restricted(rows[i]) for each, i in zip(designs, people, strict=True)]
         worth *= [typical_share(design, variables) for design in designs]
 
         alignment = None
         pairable = pairable and cleaned.in_time_order
-        if pairable and options.aligned is not False and (rows is None or not options.aligned):
+        if pairable and options.aligned is not False and not (resampled and options.aligned):
             # Running totals rise together whether or not their rows are the same moments.
             tested = np.flatnonzero(~common & ~cleaned.monotone[columns])
             alignment = measure_alignment(designs, tested, runtime)
         aligned = pairable and bool(options.aligned or (alignment and alignment.found))
-        if rows is None:
+        if not resampled:
             _warn_if_misaligned(options, alignment, aligned)
         if aligned:  # one likelihood joins everyone's rows, so they have one weight
             worth[:] = 1 / (1 / worth).mean()
@@ -87,7 +92,7 @@ def estimate_graphs(
             common=common,
             coarse=coarse,
             aligned=aligned,
-            resampled=rows is not None,
+            resampled=resampled,
             row_numbers=None if rows is None else np.concatenate([rows[i] for i in people]),
             in_time_order=cleaned.in_time_order,
             skipped=skipped,
@@ -100,6 +105,12 @@ def estimate_graphs(
         solution = with_wider_errors(method.solve(study), study)
     estimate = _in_users_terms(solution, study, people, columns, cleaned, alignment)
     return replace(estimate, fills=completed.fills)
+
+
+def _arranged(rows: np.ndarray, length: int, in_time_order: bool) -> np.ndarray:
+    """As time passed. A sorted table is mixed, or each stretch would hold a slice of its values."""
+    places = np.arange(length) if in_time_order else np.random.default_rng(0).permutation(length)
+    return rows[places[rows].argsort(kind="stable")]
 
 
 def _warn_if_misaligned(options: Options, alignment: Alignment | None, aligned: bool) -> None:

@@ -129,7 +129,6 @@ class Tuning:
     sure: float = 1.2
     seconding: float = 0.3
     sure_alone: float = 1.6
-    audible: float = 1.5  # the strength that one of them must have, or chance alone would agree
     # A collider counts for the t² that the missing edge could have shown, or for as little as this
     # share of it where edges are faint; and at most as the odds against paths that cancel.
     faint_collider: float = 0.4

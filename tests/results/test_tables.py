@@ -11,13 +11,16 @@ from icsl_plugin.errors import ICSLWarning
 from icsl_plugin.results.summary import summarise
 
 
-def test_edges_end_with_level_doubt_and_shape(fit_with):
+def test_edges_end_with_level_doubt_shape_and_witnesses(fit_with):
     levels, doubts = np.zeros((2, 2, 3, 3), np.int8), np.zeros((2, 3, 3), np.int8)
     levels[0, :, 1, 0], doubts[0, 1, 0] = [2, 1], 4
     fit = fit_with({(0, 1): 1}, {}, lagged=[{(0, 1): 2}, {}], levels=levels, doubts=doubts)
-    expected = [[True, "population", "coarse scale", "linear"], [False, "subgroup", "", "linear"]]
-    assert fit.edges().iloc[:, -4:].to_numpy().tolist() == expected
-    assert fit.graph(0).edges().iloc[:, -4:].to_numpy().tolist() == expected[:1]
+    expected = [
+        [True, "population", "coarse scale", "linear", ""],
+        [False, "subgroup", "", "linear", ""],
+    ]
+    assert fit.edges().iloc[:, -5:].to_numpy().tolist() == expected
+    assert fit.graph(0).edges().iloc[:, -5:].to_numpy().tolist() == expected[:1]
 
 
 def test_a_method_without_levels_has_individual_edges_and_doubts_the_direction(fit_with):

@@ -42,4 +42,6 @@ class Dependence(NamedTuple):
         scatter = sums - sums.mean(axis=-1, keepdims=True)
         between = scatter.swapaxes(-2, -1) @ scatter * ~np.eye(count, dtype=bool)
         error = np.sqrt(2 * (between**2).sum(axis=(-2, -1)))
-        return cls(repeated / rows**2, error / rows**2 + 1e-12)
+        # So few stretches can make it seem smaller than it is for independent rows.
+        error = np.maximum(error, np.sqrt(2 * sums.shape[-2]) * rows)
+        return cls(repeated / rows**2, error / rows**2)

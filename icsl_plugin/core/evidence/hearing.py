@@ -137,10 +137,13 @@ class Hearing:
         if self.case.score.conditions:  # the weights were not measured on experiments
             return np.zeros(len(self.claims), dtype=bool)
         odds = np.array([_log_odds(name, each) for name, each in testimonies.items()])
-        total = odds.sum(axis=0) + self._odds_as_found
-        two_agree = ((odds >= TUNING.seconding).sum(axis=0) >= 2) & ~self.case.exact
-        strongest = np.nan_to_num([each.rough for each in testimonies.values()]).max(axis=0)
-        return (strongest >= TUNING.audible) & (total > np.where(two_agree, TUNING.sure, TUNING.sure_alone))
+        strengths = np.nan_to_num([each.rough for each in testimonies.values()])
+        two_agree = (odds >= TUNING.seconding).sum(axis=0) >= 2
+        # Where the model holds, faint witnesses agree mostly by chance.
+        bars = np.where(two_agree & ~self.case.exact, TUNING.sure, TUNING.sure_alone)
+        bars[self.case.exact & (strengths.max(axis=0) < TUNING.clear)] = np.inf
+        none_objects = strengths.min(axis=0) > -TUNING.speaking
+        return none_objects & (odds.sum(axis=0) + self._odds_as_found > bars)
 
     def _p_values(self, testimonies: Testimonies) -> np.ndarray:
         """Two-sided, from the summed losses of the witnesses that are sound."""

@@ -56,7 +56,8 @@ def by_misfit(misfits: np.ndarray, chance: np.ndarray, scale: float) -> np.ndarr
     strength about as often right as a z statistic of that size.
     """
     as_claimed, reversed_ = (np.maximum(misfits, 0) + 2 * chance[:, None] + 1e-12).T
-    return scale * np.log(reversed_ / as_claimed)
+    beyond_chance = (misfits[:, 1] - misfits[:, 0]) / (np.sqrt(2) * chance + 1e-12)
+    return weaker(scale * np.log(reversed_ / as_claimed), beyond_chance)
 
 
 def weaker(first: np.ndarray, second: np.ndarray) -> np.ndarray:

@@ -42,7 +42,7 @@ class Study:
     coarse: np.ndarray  # (p,) bool: floors, ceilings or ties give its shape
     aligned: bool = False
     resampled: bool = False
-    row_numbers: np.ndarray | None = None  # (N,) in a resample, which row each one was
+    row_numbers: np.ndarray | None = None  # (N,) which row each one was, if they were rearranged
     in_time_order: bool = True  # False: sorted by a column, so neighbouring rows tell nothing
     skipped: np.ndarray | None = None  # (m, p) these two as in `Recording`
     targets: np.ndarray | None = None

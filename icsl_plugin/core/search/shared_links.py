@@ -34,16 +34,16 @@ class Link(NamedTuple):
 
 def keep_shared_links(graphs: Graphs, acyclic: State, errors: np.ndarray) -> SharedLinks | None:
     """Add the links, if there are any, to graphs whose strengths and `errors` are final."""
-    if (heard := _heard_links(acyclic)) is None:
+    links = [] if acyclic.score.conditions else list(_absorbed_links(graphs))
+    if not links or (heard := _heard(links, acyclic)) is None:
         return None
     return SharedLinks(_with_strengths(graphs, heard[0], errors), heard[1])
 
 
-def _heard_links(acyclic: State) -> tuple[list[Link], Hearing] | None:
-    """The links, if there are any, each pointing as the witnesses lean; and their hearing."""
+def _heard(links: list[Link], acyclic: State) -> tuple[list[Link], Hearing] | None:
+    """The links, each pointing as the witnesses lean, and their hearing."""
     graphs, score = acyclic.graphs, acyclic.score
-    links = [] if score.conditions else list(_absorbed_links(graphs))
-    if not links or (hearing := _hearing_on(graphs, score, links)) is None:
+    if (hearing := _hearing_on(graphs, score, links)) is None:
         return None
     claims, leaning = hearing.claims, np.zeros(graphs.same_row.shape[1:])
     np.add.at(leaning, (claims.effects, claims.causes), hearing.leaning())

@@ -16,6 +16,7 @@ from ...model.graphs import Graphs
 from ...tuning import TUNING
 from ..gate import Move, Search, State
 from ..levels import learn_levels
+from ..strengths import solve_strengths
 from ..sweeps import refit, sweep
 
 
@@ -37,6 +38,7 @@ def _propose(search: Search) -> Iterator[State]:
     refit(trial, afresh=True)
     trial.levels = learn_levels(trial, score)
     sweep(trial, score, passes=0)
+    solve_strengths(trial)
     yield State(trial, score, state.converged)
 
 
