@@ -21,7 +21,7 @@ from icsl_plugin.core.types import Estimate, Options
 from icsl_plugin.data.population import Population, Source
 from icsl_plugin.datasets import make_population
 from icsl_plugin.errors import ICSLWarning, ModelFileError
-from icsl_plugin.results import stored_fields, stored_labels
+from icsl_plugin.results import storage
 
 NAMES = ["a", "b", "温度"]
 
@@ -128,13 +128,13 @@ def test_knowledge_survives(frames, tmp_path, prior):
     ids=repr,
 )
 def test_labels_keep_their_value_and_type(label):
-    copy = stored_labels.decode_label(through_json(stored_labels.encode_label(label)))
+    copy = storage.decode_label(through_json(storage.encode_label(label)))
     assert (copy, type(copy), str(copy)) == (label, type(label), str(label))
 
 
 def test_a_label_of_unknown_type_becomes_text_with_a_warning():
     with pytest.warns(ICSLWarning, match="complex"):
-        assert stored_labels.encode_label(1j) == "1j"
+        assert storage.encode_label(1j) == "1j"
 
 
 @pytest.mark.parametrize(
@@ -152,7 +152,7 @@ def test_a_label_of_unknown_type_becomes_text_with_a_warning():
     ids=lambda index: str(index.dtype),
 )
 def test_time_indexes_survive(index):
-    copy = stored_labels.decode_index(through_json(stored_labels.encode_index(index)))
+    copy = storage.decode_index(through_json(storage.encode_index(index)))
     assert (copy.names, copy.dtype, list(copy)) == (index.names, index.dtype, list(index))
 
 
@@ -276,20 +276,20 @@ def test_every_field_and_setting_has_a_row():
     def names(kind):
         return {field.name for field in fields(kind)}
 
-    assert set(stored_fields.SETTINGS) == {*ICSL().get_params(), "key_columns"}
-    assert set(stored_fields.POPULATION) == names(Population)
-    assert set(stored_fields.SOURCE) == names(Source) - {"population"}
-    assert set(stored_fields.CONSTRAINTS) == names(Constraints)
-    assert set(stored_fields.OPTIONS) == names(Options) - {"constraints"}
-    assert set(stored_fields.ESTIMATE) == names(Estimate)
+    assert set(storage.SETTINGS) == {*ICSL().get_params(), "key_columns"}
+    assert {"tables", *storage.POPULATION, "source"} == names(Population)
+    assert set(storage.SOURCE) == names(Source) - {"population"}
+    assert set(storage.CONSTRAINTS) == names(Constraints)
+    assert set(storage.OPTIONS) == names(Options) - {"constraints"}
+    assert set(storage.ESTIMATE) == names(Estimate)
 
 
 def test_no_two_rows_share_a_place_in_the_file():
-    tables = ("SETTINGS", "POPULATION", "SOURCE", "CONSTRAINTS", "OPTIONS", "ESTIMATE")
+    tables = ("SETTINGS", "DATA", "POPULATION", "SOURCE", "CONSTRAINTS", "OPTIONS", "ESTIMATE")
     places = [
         (getattr(row, "section", "arrays"), name)
         for table in tables
-        for name, row in getattr(stored_fields, table).items()
+        for name, row in getattr(storage, table).items()
     ]
     assert len(set(places)) == len(places)
 
