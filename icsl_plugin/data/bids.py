@@ -52,6 +52,13 @@ def subject(name: Hashable) -> str:
     return f"sub-{own['sub']}" if "sub" in own else str(without(name, RUN_KEYS))
 
 
+def by_subject(names: Iterable[Hashable]) -> dict[str, list[Hashable]]:
+    people: dict[str, list[Hashable]] = {}
+    for name in names:
+        people.setdefault(subject(name), []).append(name)
+    return people
+
+
 def is_called(name: Hashable, calls: Iterable[Hashable]) -> bool:
     """'sub-01' and 'task-rest' each call the file 'sub-01_task-rest_run-2'."""
     own = {str(name), subject(name), *(str(without(name, keys)) for keys in (RUN_KEYS, ["run"]))}
@@ -89,19 +96,16 @@ def in_words(keys: Sequence[str]) -> str:
 
 def match_confounds(wanted: Sequence[Hashable], given: Sequence[Hashable]) -> list[Hashable]:
     """For each recording, the confounds with its name, or the only ones that agree with it."""
-    by_subject: dict[str, list[Hashable]] = {}
-    for name in given:
-        by_subject.setdefault(subject(name), []).append(name)
-    whose = list(map(subject, wanted))
+    tables, whose = by_subject(given), list(map(subject, wanted))
     nameless = all(own and "sub" not in own for own in map(entities, [*wanted, *given]))
-    if nameless and len(set(whose)) == len(by_subject) == 1:  # one person's sessions
-        by_subject = {whose[0]: list(given)}
-    if lacking := [name for name, who in zip(wanted, whose, strict=True) if who not in by_subject]:
+    if nameless and len(set(whose)) == len(tables) == 1:  # one person's sessions
+        tables = {whose[0]: list(given)}
+    if lacking := [name for name, who in zip(wanted, whose, strict=True) if who not in tables]:
         raise DataError(
             f"There are no confounds for {listing(lacking)}: they are given for "
             f"{listing(given)}. Label them like the data."
         )
-    found = [_agreeing(name, by_subject[who]) for name, who in zip(wanted, whose, strict=True)]
+    found = [_agreeing(name, tables[who]) for name, who in zip(wanted, whose, strict=True)]
     users: dict[Hashable, Hashable] = {}
     for name, table in zip(wanted, found, strict=True):
         if keys := _recording_keys([first := users.setdefault(table, name), name]):

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from ..errors import DataError
-from .frames import Frames, is_real
+from .frames import Frames, column_names, is_real
 from .names import as_list, find_variable, listing, name_key, natural_key, quoted, tidy_name
 from .notes import Report
 from .population import Population
@@ -57,7 +57,7 @@ def holds_labels(column: pd.Series) -> bool:
 def with_category_type(frames: Frames, names: Sequence[Hashable]) -> Frames:
     """The tables of some files, with the named columns as pandas categories."""
     declared, typed = Declared(names), {}
-    declared.require_in(list({str(name): 0 for frame in frames.values() for name in frame}))
+    declared.require_in(column_names(frames))
     for label, frame in frames.items():
         chosen = frame.columns[sorted(declared.among(list(map(str, frame))))]
         typed[label] = frame.astype(dict.fromkeys(chosen, "category")) if names else frame
@@ -95,10 +95,9 @@ def encode_categories(
 
 def with_indicators(confounds: Frames, declared: Declared, report: Report) -> Frames:
     """Each category among the confounds as a column for every level."""
-    names = list(dict.fromkeys(str(name) for frame in confounds.values() for name in frame))
     # A position speaks of the variables, unless it is the name of an array's column.
     keys = {key for name in declared.names for key in (name_key(name), f"x{name}")}
-    chosen = {name for name in names if name_key(name) in keys}
+    chosen = {name for name in column_names(confounds) if name_key(name) in keys}
     for frame in confounds.values():
         chosen |= {str(name) for name, column in frame.items() if holds_labels(column)}
     if not chosen:

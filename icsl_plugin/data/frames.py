@@ -113,6 +113,11 @@ def take_labels(
     return labels, rest
 
 
+def column_names(frames: Frames) -> list[str]:
+    """Those that any of the tables has."""
+    return list(dict.fromkeys(str(name) for frame in frames.values() for name in frame))
+
+
 def has_column(table: Any, name: Hashable) -> bool:
     return isinstance(table, pd.DataFrame) and any(
         positions_of(name, labels) for labels in (list(table), [str(n) for n in table.index.names])

@@ -44,8 +44,10 @@ def as_population(
     if isinstance(X, Population):
         return _pair_and_check(replace(_source_of(X), missing=missing), settings, Report())
     report = Report(list(X.notes) if isinstance(X, FromFiles) else [])
-    labelled = label_tables(X, report, lags, missing, constant, new_rows, to_fit, **description)
-    source = sort_rows(*labelled, report)
+    population, indexes, has_runs = label_tables(
+        X, report, lags, missing, constant, new_rows, to_fit, **description
+    )
+    source = sort_rows(Source(population, missing, constant), indexes, has_runs, report)
     if to_fit and not report.problems:  # the checks that no setting bears on are made only once
         mention_counters(source.population, description.get("time") is not None, report)
         mention_codes(source.population, report)

@@ -12,7 +12,7 @@ import pandas as pd
 
 from ..errors import DataError
 from .population import Population
-from .row_times import row_duration
+from .row_times import RowDuration, row_duration
 
 _DAY = pd.Timedelta(days=1)
 _UNITS = {  # longest first
@@ -80,7 +80,7 @@ def calendar_periods(population: Population) -> tuple[float, ...] | None:
     duration = row_duration(population)
     if duration is None or duration.unit == "label":
         return () if isinstance(population.moments, pd.DatetimeIndex | pd.TimedeltaIndex) else None
-    length = _row_length(population)
+    length = _row_length(duration)
     periods = [] if length is None else [_rows(_UNITS[name], length) for name in _CALENDAR]
     return tuple(period for period in periods if period >= _SHORTEST)
 
@@ -88,7 +88,7 @@ def calendar_periods(population: Population) -> tuple[float, ...] | None:
 def describe_period(period: float, population: Population) -> str:
     """Such as "1 week (7 rows)", or "30.4 rows" without time stamps."""
     rows, duration = f"{period:.{5 if period > 100 else 3}g} rows", row_duration(population)
-    if (length := _row_length(population)) is None:
+    if (length := _row_length(duration)) is None:
         if duration is None or duration.unit != "number" or duration.length == 1:
             return rows
         return f"{period * duration.length:.4g} units of time ({rows})"
@@ -98,8 +98,7 @@ def describe_period(period: float, population: Population) -> str:
     return f"{amount} {name}{'s' * (amount != '1')} ({rows})"
 
 
-def _row_length(population: Population) -> pd.Timedelta | None:
-    duration = row_duration(population)
+def _row_length(duration: RowDuration | None) -> pd.Timedelta | None:
     if duration is None:
         return None
     if isinstance(duration.length, pd.Timedelta):
@@ -111,7 +110,7 @@ def _row_length(population: Population) -> pd.Timedelta | None:
 def _in_rows(period: Any, population: Population) -> float:
     if (duration := _duration(period)) is None:
         return float(period)
-    if (length := _row_length(population)) is None:
+    if (length := _row_length(row_duration(population))) is None:
         raise DataError(
             f"The season {period!r} needs evenly spaced dates or times, and these rows have none. "
             "Name their column with time=, or give the period as a number of rows."

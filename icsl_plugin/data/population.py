@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -13,6 +13,7 @@ from ..core.holes.placeholders import with_placeholders
 from ..core.methods import METHODS
 from ..core.types import Recording
 from .frames import is_row_numbering
+from .names import listing
 
 ONE_TABLE = "the table"  # the label of a table that comes by itself
 
@@ -88,6 +89,13 @@ class Population:
         """The columns, or named levels of the index, by which the rows were ordered."""
         names = [] if self.moments is None else self.moments.names[self.runs is not None :]
         return tuple(str(name) for name in names if name is not None)
+
+    def whose(self, members: Iterable[int], at_most: int = 8) -> str:
+        """What follows a column's name in a message about the individuals at these positions."""
+        labels = [self.individuals[i] for i in members]
+        if len(labels) == len(self.individuals):
+            return "" if self.is_single else " of everyone"
+        return f" of individual{'s' * (len(labels) > 1)} {listing(labels, at_most)}"
 
     def only(self, members: np.ndarray) -> Population:
         """The individuals at these positions."""

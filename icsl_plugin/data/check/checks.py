@@ -68,11 +68,8 @@ def by_column(marked: np.ndarray, population: Population, at_most: int = _ALL) -
     """An (individuals, variables) mask in words."""
 
     def show(j: int) -> str:
-        if population.is_single:
-            return quoted(population.variables[j])
-        labels = [population.individuals[i] for i in np.flatnonzero(marked[:, j])]
-        whose = f"individual{'s' * (len(labels) > 1)} {listing(labels, at_most)}"
-        return f"{quoted(population.variables[j])} of {'everyone' if marked[:, j].all() else whose}"
+        whose = population.whose(np.flatnonzero(marked[:, j]), at_most)
+        return quoted(population.variables[j]) + whose
 
     return "column " + listing(np.flatnonzero(marked.any(axis=0)), at_most, show)
 

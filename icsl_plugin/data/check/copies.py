@@ -160,16 +160,7 @@ def _name_sets(found: dict[int, list[np.ndarray]], population: Population) -> st
         for columns in sets if len(sets) <= _SETS_NAMED else sets[:1]:
             alike = owners.setdefault(listing(population.variables[j] for j in columns), [])
             alike += [i] * (i not in alike[-1:])
-
-    def show(names: str) -> str:
-        labels = [population.individuals[i] for i in owners[names]]
-        if population.is_single:
-            return names
-        if len(labels) == len(population.tables):
-            return f"{names} of everyone"
-        return f"{names} of individual{'s' * (len(labels) > 1)} {listing(labels)}"
-
-    shown = "; ".join(map(show, list(owners)[:_SETS_NAMED]))
+    shown = "; ".join(own + population.whose(owners[own]) for own in list(owners)[:_SETS_NAMED])
     rest = f"; and {len(owners) - _SETS_NAMED} more sets" * (len(owners) > _SETS_NAMED)
     return shown + rest
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Hashable, Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from fnmatch import fnmatchcase
 from typing import Any
 
@@ -149,7 +149,7 @@ def require_patterns_to_fit(frames: Frames, names: Sequence[Hashable]) -> None:
 
 
 def take_confounds(
-    frames: Frames, names: list[Hashable], keys: Collection[str]
+    frames: Frames, names: list[Hashable], keys: Sequence[Hashable]
 ) -> tuple[Frames, Frames]:
     """The tables without the named columns, and those columns. Times stay, as columns or index."""
     rest, taken = dict(frames), {}
@@ -160,7 +160,7 @@ def take_confounds(
         columns = {}
         for name in columns_called(frame, names):
             columns[name], without = take_column(frame, name, label, "confound")
-            if name_key(name) not in keys and without.shape[1] < frame.shape[1]:
+            if name_key(name) not in map(name_key, keys) and without.shape[1] < frame.shape[1]:
                 frame = without
         rest[label], taken[label] = frame, pd.DataFrame(columns, range(len(frame)))
     return rest, taken

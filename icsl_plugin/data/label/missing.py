@@ -12,19 +12,20 @@ from .. import limits
 from ..frames import is_default_index
 from ..names import listing, quoted
 from ..notes import Report
-from ..population import Source
+from ..population import Population
 
 _MUCH = 0.1  # share of the rows whose loss is worth a word of advice
 
 
 def blank_incomplete_rows(
-    source: Source,
+    population: Population,
     indexes: Sequence[pd.Index],
     confounds: Sequence[pd.DataFrame] | None,
+    missing: str,
+    constant: str,
     report: Report,
-) -> Source:
+) -> Population:
     """Blank the tables in place. A column without values holds zeros, and is marked skipped."""
-    population = source.population
     labels, variables = population.individuals, population.variables
     empty = np.zeros((len(labels), len(variables)), dtype=bool)
     infinite: dict[int, str] = {}
@@ -36,7 +37,7 @@ def blank_incomplete_rows(
             continue
         # Under "skip", an item that someone hardly ever answered must not cost all their rows.
         counts = (~np.isnan(table)).sum(axis=0)
-        scarce = source.constant == "skip" and counts.max() >= limits.MIN_ROWS
+        scarce = constant == "skip" and counts.max() >= limits.MIN_ROWS
         empty[i] = counts < (limits.MIN_ROWS if scarce else 1)
         unanswered = np.isnan(table).all(axis=1)
         answered += (~unanswered).sum()
@@ -54,7 +55,7 @@ def blank_incomplete_rows(
         # A row cannot be adjusted for confounds that it lacks.
         usable = lost & ~unanswered & finite[:, len(variables) :].all(axis=1)
         partial += usable.sum()
-        if source.missing == "use":
+        if missing == "use":
             lost &= ~usable
         rows += lost.sum()
         table[lost | np.isinf(values).any(axis=1)] = np.nan
@@ -70,7 +71,7 @@ def blank_incomplete_rows(
             f"{first_of(infinite, 'an infinite')}. Correct it, or make it a missing value and "
             'pass missing="drop".'
         )
-    if absent and source.missing == "raise":
+    if absent and missing == "raise":
         report.problems.append(
             f"{first_of(absent, 'a missing')}; there are {cells} in all. "
             'Pass missing="drop" to leave such rows out'
@@ -79,9 +80,9 @@ def blank_incomplete_rows(
     elif rows:
         affected = "" if population.is_single else f", in {listing(labels[i] for i in absent)}"
         report.notes.append(f"Rows left out for missing values: {rows}{affected}.")
-        if source.missing == "drop" and partial > _MUCH * answered:
+        if missing == "drop" and partial > _MUCH * answered:
             report.notes[-1] += f" Consider {_use_advice(partial, answered)}"
-    if partial and source.missing == "use":
+    if partial and missing == "use":
         report.notes.append(
             f"Incomplete rows that count for what they hold: {partial}. Their values are taken "
             "to be missing at random."
@@ -89,7 +90,7 @@ def blank_incomplete_rows(
     if confounds is not None:
         known = tuple(np.where(np.isfinite(own), own, 0.0) for own in confounds)
         population = replace(population, confounds=known)
-    return replace(source, population=replace(population, skipped=empty if empty.any() else None))
+    return replace(population, skipped=empty if empty.any() else None)
 
 
 def _use_advice(partial: int, answered: int) -> str:

@@ -19,7 +19,7 @@ _RUN = "bids_run"  # in a table's attrs: what its file's name had that its indiv
 
 
 def mention_runs(labels: Iterable[Hashable]) -> None:
-    for own in [own for own in _by_subject(labels) if len(own) > 1][:1]:
+    for own in [own for own in bids.by_subject(labels).values() if len(own) > 1][:1]:
         caution(
             f"Files such as {listing(own, 2)} are one subject's and differ in "
             f"{bids.in_words(bids.differing(own))}, but each was taken as an individual. "
@@ -30,7 +30,7 @@ def mention_runs(labels: Iterable[Hashable]) -> None:
 
 def group_runs(frames: Frames) -> Frames:
     """Label each subject's tables by Run, in the order of their sessions and runs."""
-    people = _by_subject(frames)
+    people = bids.by_subject(frames).values()
     for own in people:
         if clash := _clash(own):
             raise DataError(
@@ -63,13 +63,6 @@ def group_runs(frames: Frames) -> Frames:
             "paired with the others' earlier ones. That matters only if they share a stimulus."
         )
     return grouped
-
-
-def _by_subject(labels: Iterable[Hashable]) -> list[list[Hashable]]:
-    people: dict[Hashable, list[Hashable]] = {}
-    for label in labels:
-        people.setdefault(bids.subject(label), []).append(label)
-    return list(people.values())
 
 
 def _clash(labels: list[Hashable]) -> list[Hashable]:

@@ -4,17 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Mapping
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from ...errors import DataError
 from ..categories import Declared, encode_categories, with_indicators
-from ..frames import Frames, Run, by_owner, has_column, mention_axes
+from ..frames import Frames, Run, by_owner, column_names, has_column, mention_axes
 from ..names import as_list, find_variable, listing, name_key
 from ..notes import Report
-from ..population import ONE_TABLE, Population, Source
+from ..population import ONE_TABLE, Population
 from .columns import as_numbers, match_columns
 from .confounds import (
     as_confounds,
@@ -28,12 +28,6 @@ from .forms import as_frames, is_table, require_someone, split_individuals
 from .ids import notice_long_table
 from .missing import blank_incomplete_rows
 from .runs import index_rows
-
-
-class Labelled(NamedTuple):
-    source: Source  # with the rows still as they came
-    indexes: list[pd.Index]  # each individual's time stamps
-    has_runs: bool  # whether the first level of each index names the run
 
 
 def label_tables(
@@ -51,7 +45,8 @@ def label_tables(
     confounds: Any = None,
     interventions: Any = None,
     categorical: Any = None,
-) -> Labelled:
+) -> tuple[Population, list[pd.Index], bool]:
+    """With the rows as they came; also their stamps, and whether those start with the run."""
     # Whose rows they are
     X = as_pandas(X, individual, time)
     tables = split_individuals(X, individual)
@@ -63,30 +58,29 @@ def label_tables(
     # A tuple is several names, unless it names a column under a header of several rows.
     is_one = isinstance(time, tuple) and any(has_column(own, time) for own in frames.values())
     times = [time] if is_one else as_list(time)
-    keys = {name_key(name): name for name in ([] if runs is None else [runs]) + times}
+    keys = times if runs is None else [runs, *times]
+    keys = list({name_key(name): name for name in keys}.values())
     names = confound_names(confounds)
     if len(frames) == 1 and individual is None and not new_rows:
         (only,) = frames.values()
         others = [*(names or []), *declared.names]
-        notice_long_table(only, list(keys.values()), others, "table" if is_bare else "list")
+        notice_long_table(only, keys, others, "table" if is_bare else "list")
 
     # Which columns are confounds, runs and times
     if names is None:
-        regressors = match_confounds(confounds, X, tables, individual, list(keys.values()))
+        regressors = match_confounds(confounds, X, tables, individual, keys)
     else:
         require_patterns_to_fit(frames, [] if new_rows else names)
         frames, regressors = take_confounds(frames, names, keys)
     frames = _with_rows(frames, constant, report)
     has_runs = runs is not None or isinstance(next(iter(frames)), Run)
-    frames, indexes = index_rows(frames, runs, list(keys.values())[runs is not None :], report)
+    frames, indexes = index_rows(frames, runs, keys[runs is not None :], report)
 
     # The variables, as numbers
     frames, variables, named = match_columns(frames, lags, report, constant == "skip")
     if isinstance(X, np.ndarray) and X.ndim == 3:
         mention_axes(X, report)
-    declared.require_in(
-        [*variables, *{str(name): 0 for own in regressors.values() for name in own}]
-    )
+    declared.require_in([*variables, *column_names(regressors)])
     frames, categories = encode_categories(frames, variables, declared, report)
     owned = by_owner(as_numbers(frames, report, variables))
     arrays = tuple(own[0] if len(own) == 1 else np.concatenate(own) for own in owned.values())
@@ -98,8 +92,8 @@ def label_tables(
     if interventions is not None:
         targets = _targets(interventions, population, list(by_owner(tables)), report)
         population = replace(population, targets=targets)
-    source = blank_incomplete_rows(Source(population, missing, constant), indexes, nuisance, report)
-    return Labelled(source, indexes, has_runs)
+    population = blank_incomplete_rows(population, indexes, nuisance, missing, constant, report)
+    return population, indexes, has_runs
 
 
 def _with_rows(frames: Frames, constant: str, report: Report) -> Frames:
