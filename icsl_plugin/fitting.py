@@ -22,7 +22,7 @@ from .data.categories import Declared
 from .data.intake import as_population, recheck
 from .data.knowledge import as_constraints
 from .data.label.confounds import confound_names, is_pattern
-from .data.label.foreign import as_pandas
+from .data.label.forms import as_pandas
 from .data.names import as_list
 from .data.periods import EXPECTED_SEASONS, are_periods, calendar_periods, seasons_in_rows
 from .data.population import Population

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..data.label.foreign import as_pandas
+from ..data.label.forms import as_pandas
 from ..errors import DataError, ICSLError, ICSLWarning
 
 # What cdnod takes after c_indx, in its order.

@@ -23,8 +23,7 @@ from ..frames import (
 from ..names import as_list, is_numbered, listing, name_key, positions_of, quoted
 from ..notes import Report
 from .columns import as_numbers
-from .foreign import as_pandas
-from .forms import Table, is_table, split_individuals
+from .forms import Table, as_pandas, is_table, split_individuals
 from .runs import by_recording
 
 

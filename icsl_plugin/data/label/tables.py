@@ -23,8 +23,7 @@ from .confounds import (
     require_patterns_to_fit,
     take_confounds,
 )
-from .foreign import as_pandas
-from .forms import as_frames, is_table, require_someone, split_individuals
+from .forms import as_frames, as_pandas, is_table, require_someone, split_individuals
 from .ids import notice_long_table
 from .missing import blank_incomplete_rows
 from .runs import index_rows

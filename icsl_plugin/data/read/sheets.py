@@ -14,8 +14,7 @@ from ..frames import whole_if_so
 from ..names import is_numbered, is_unnamed, listing, name_key, positions_of, quoted
 from .cells import Cells, is_number, read_numbers
 from .layout import Layout, NoTableError, commonest, lengths_of, turned
-from .na_values import are_words
-from .reading import Page, Reading
+from .reading import Page, Reading, are_words
 
 
 class Sheet(NamedTuple):
