@@ -71,7 +71,9 @@ class Hearing:
         case = self.case
         # Where the model holds, it takes a witness who speaks clearly to overrule the search.
         leaning = np.where(case.exact, TUNING.speaking**2, 2 * self._odds_as_found)
-        for name, testimony in self.first_testimonies.items():
+        # The other edges are taken as found, or each turn would seem to spare none.
+        testimonies = self.first_testimonies | self._relying_on(case.graphs.edges)
+        for name, testimony in testimonies.items():
             exact = testimony.strength * np.abs(testimony.strength)
             # The search has already weighed what the score's own terms say against a direction.
             exact = exact if name in _BEYOND_THE_SCORE else np.maximum(exact, 0)
