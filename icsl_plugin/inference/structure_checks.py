@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
+
 import numpy as np
 import pandas as pd
 
@@ -14,6 +16,8 @@ from ..results.statements import describe_hidden_factors, describe_stimulus_grou
 from .findings import Check, Finding
 from .residuals import stimulus_groups
 from .wording import time_advice
+
+_ROWS_OF_A_SENSOR = 30
 
 
 def check_structure(fit: Fit) -> list[Check]:
@@ -60,13 +64,17 @@ def _check_hidden_causes(fit: Fit) -> Check:
 
 def _check_shared_causes(fit: Fit) -> Check:
     name, table = "shared_causes", _doubted_pairs(fit, "shared cause")
+    sensors = _describe_shared_sensors(fit)
+    if table.empty and sensors:
+        advice = "Count such individuals as one when you report how many have an edge of it."
+        return Finding(name, True, sensors, advice), table
     if table.empty:
         return Finding(name, False, "No link rests only on what the individuals share."), table
     message = (
         f"These links show only in what the individuals share: {_name(fit, table)}. One variable "
-        "may act on the other, or something that everyone shares may act on both."
-    )
-    if not _in_most(fit, table):
+        f"may act on the other, or something that everyone shares may act on both. {sensors}"
+    ).rstrip()
+    if not (sensors or _in_most(fit, table)):
         return Finding(name, False, f"{message} None is marked in most individuals."), table
     advice = Prose(
         "Report them without a direction. If a common cause was recorded, add it as a column or "
@@ -75,6 +83,26 @@ def _check_shared_causes(fit: Fit) -> Check:
         ".",
     )
     return Finding(name, True, message, advice), table
+
+
+def _describe_shared_sensors(fit: Fit) -> str:
+    """The columns that some individuals, but not all, have value for value."""
+    population, shared = fit.population, []
+    for j in np.flatnonzero(~fit.estimate.common_columns):
+        owners = defaultdict(list)
+        for i, table in enumerate(population.tables):
+            # A few rows of a rating may agree by chance.
+            if fit.spreads[i, j] and np.isfinite(table[:, j]).sum() >= _ROWS_OF_A_SENSOR:
+                owners[table[:, j].tobytes()].append(population.individuals[i])
+        shared += [
+            f"{fit.names[j]} in {listing(each, 4, str)}" for each in owners.values() if each[1:]
+        ]
+    if not shared:
+        return ""
+    return (
+        "Some individuals have the very same values in a column, as if they shared a sensor: "
+        f"{'; '.join(shared[:4])}{'; and more' * (len(shared) > 4)}."
+    )
 
 
 def _check_stimulus_groups(fit: Fit) -> Check:

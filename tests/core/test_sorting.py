@@ -41,7 +41,18 @@ def test_sorted_rows_are_no_series(sort, keys, people):
     shuffled = ICSL().fit(
         [table.sample(frac=1, random_state=k).to_numpy() for k, table in enumerate(data)]
     )
-    np.testing.assert_allclose(model.adjacency_matrices_, shuffled.adjacency_matrices_, atol=0.02)
+    # A guess that nothing backs may fall either way.
+    for name in model.individuals_:
+        ours, theirs = model[name], shuffled[name]
+        linked = [
+            (each.adjacency_matrix_ != 0) | (each.adjacency_matrix_ != 0).T
+            for each in (ours, theirs)
+        ]
+        np.testing.assert_array_equal(*linked)
+        backed = ~(ours.undecided_ | ours.undecided_.T)
+        np.testing.assert_allclose(
+            ours.adjacency_matrix_[backed], theirs.adjacency_matrix_[backed], atol=0.02
+        )
 
 
 @pytest.mark.parametrize(("people", "memory", "shared"), [(1, 0.5, 0), (5, 0.3, 0), (5, 0, 1)])

@@ -24,9 +24,9 @@ def test_the_evidence_of_an_individual_is_that_behind_its_edges(model):
         evidence, edges = model.evidence(who), model[who].edges()
         backing = evidence[evidence.verdict.isin(["decides", "for"])]
         named = backing.groupby(["cause", "effect"]).witness.agg(", ".join)
-        assert [named.get(ends, "") for ends in zip(edges.cause, edges.effect)] == list(
-            edges.witnesses
-        )
+        assert [
+            named.get(ends, "") for ends in zip(edges.cause, edges.effect, strict=True)
+        ] == list(edges.witnesses)
         assert list(model.edges().query("individual == @who").witnesses) == list(edges.witnesses)
         assert (backing.evidence > 0).all()
 

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from ..autocorrelation import autocorrelations
-from ..model.columns import CHANGING, CURVED
+from ..model.columns import CHANGING, CURVED, LEVELS
 from ..model.design import BATCH
 from .checks import model_holds
 from .pairs import Pairs, normal_scores
@@ -36,6 +36,9 @@ class Case:
         if absorbed is not None:
             self.free &= self.claims.mean(absorbed[self.claims.at]) > 0
         self.coarse = self.study.coarse[causes] | self.study.coarse[effects]
+        # A category's scores have no order, so nothing follows from their ranks.
+        levels = [group.source for group, _ in self.study.columns.placed(LEVELS)]
+        self.ranked = self.free & ~np.isin(causes, levels) & ~np.isin(effects, levels)
 
     @cached_property
     def model_holds(self) -> np.ndarray:

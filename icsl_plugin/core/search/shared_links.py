@@ -87,11 +87,14 @@ def _absorbed_links(graphs: Graphs) -> Iterator[Link]:
     plain = ~study.common & ~np.isin(np.arange(size), list(study.contrasts))
     # (m, p) how much of each residual is shared, as a correlation.
     shares = environment.loadings / np.sqrt(environment.loadings**2 + environment.noise)
+    noisy = Prior.guess(study)._replace(noisiness=2 * TUNING.noisiness)
     for stimulus, series in enumerate(environment.mean):
         members = np.flatnonzero(environment.stimulus == stimulus)
         rows, typical = study.rows[members].mean(), np.median(np.abs(shares[members]), axis=0)
         shown = _direct_correlations(series, rows) * typical * typical[:, None]
-        price = Prior.guess(study).price(rows, SAME_ROW, shown) + TUNING.clear
+        # Noise in a mediator links the shared parts too, so the floor is at its highest.
+        correlations = np.abs(study.grams[members, :size, :size]).mean(axis=0)
+        price = noisy.price(rows, SAME_ROW, correlations, floor=TUNING.own_floor) + TUNING.clear
         evidence = -rows * np.log1p(-(shown**2)) * plain * plain[:, None] * (allowed | allowed.T)
         places = graphs.orders[members].argsort(axis=1).mean(axis=0)
         for pair in np.argwhere(np.triu(evidence > price, 1)):

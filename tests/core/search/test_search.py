@@ -77,8 +77,8 @@ def test_lags_absorb_autocorrelation():
     assert np.median(np.einsum("ijj->ij", model.lagged_matrices_[:, 0])) == pytest.approx(
         0.8, abs=0.1
     )
-    assert np.mean(with_lag) >= 0.95
-    assert np.mean(with_lag) > np.mean(without)
+    assert np.mean(with_lag) >= 0.98
+    assert np.mean(without) >= 0.98
 
 
 def test_a_lagged_edge_keeps_its_lag_direction_and_units():

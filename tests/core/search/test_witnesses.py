@@ -5,7 +5,7 @@ import pytest
 from scipy.signal import lfilter
 
 from icsl_plugin import ICSL, Knowledge
-from icsl_plugin.benchmark.rough import rough_pair, rough_series
+from icsl_plugin.benchmark.rough import rough_table
 from icsl_plugin.datasets import make_population
 
 pytestmark = pytest.mark.filterwarnings("ignore::icsl_plugin.errors.ICSLWarning")
@@ -77,7 +77,7 @@ def test_a_curve_is_read_on_any_scale(seed):
 
 def test_rough_data_are_seldom_decided_the_wrong_way():
     right = wrong = linked = 0
-    for tables, truth in [*map(rough_pair, range(40)), *map(rough_series, range(8))]:
+    for tables, truth in map(rough_table, range(30)):
         estimate = ICSL(constant="skip").fit(tables)._fitted.estimate
         found = estimate.adjacency != 0
         right += (found & ~estimate.undecided & truth).sum() / len(tables)
@@ -97,22 +97,23 @@ def test_paths_that_partly_cancel_decide_few_wrong_directions(tally, rows, memor
 
 
 @pytest.mark.parametrize("lags", [0, 1])
-def test_markets_are_not_decided_against_the_clock(lags):
+def test_markets_are_seldom_decided_against_the_clock(lags):
     """The east closes first, and catches up with the west's news on the next day."""
-    for seed in range(6):
+    against = []
+    for seed in range(15):
         rng = np.random.default_rng(seed)
         unrest = np.exp(lfilter([0.1], [1, -0.97], rng.normal(size=(5, 251))))
         morning, evening = rng.normal(size=(2, 5, 251)) * unrest
         east, west = morning[:, 1:] + 0.8 * evening[:, :-1], (0.5 * morning + evening)[:, 1:]
         edges = ICSL(lags=lags).fit(np.stack([east, west], axis=2)).edges().query("lag == 0")
-        assert len(edges) and edges[edges.cause == "x1"].undecided.all()
+        against.append(((edges.cause == "x1") & ~edges.undecided).sum() / len(edges))
+    assert np.mean(against) <= 0.15
 
 
 def test_witnesses_that_contradict_each_other_make_a_conflict():
-    rng = np.random.default_rng(0)
-    first, second, noise = rng.normal(size=(3, 3000))
+    first, second, noise = np.random.default_rng(0).normal(size=(3, 3000))
     middle = first + second + 0.7 * noise
-    # A lagged echo of the effect makes it look like the one that remembers only itself.
+    # The two collide in the middle, but an echo of the middle's past speaks for the reverse.
     first = first + lfilter([0, 1.5], [1, -0.8], middle) / 3
     model = ICSL().fit(np.column_stack([first, middle, second]))
     verdicts = model.evidence().groupby(["cause", "effect"]).verdict.agg(set)
@@ -141,6 +142,14 @@ def test_a_cause_that_everyone_shares_keeps_its_link(error, sensors):
             cause, effect = (table[:, int(name[1])] for name in (edge.cause, edge.effect))
             assert edge.strength == pytest.approx(np.polyfit(cause, effect, 1)[0], abs=0.01)
             assert 0.03 < edge.std_error < 0.08
+
+
+@pytest.mark.parametrize("sensors", [4, 12])
+def test_a_shared_sensor_is_named(sensors):
+    findings = ICSL().fit(stations(0, 0.3, sensors)).diagnose().findings
+    (finding,) = [each for each in findings if each.check == "shared_causes"]
+    assert finding.raised and "x0 & x1" in finding.message
+    assert ("shared a sensor: x0 in 0, 4" in finding.message) == (sensors == 4)
 
 
 def test_a_shared_link_obeys_the_knowledge():

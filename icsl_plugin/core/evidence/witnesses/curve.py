@@ -29,7 +29,7 @@ def testify(case: Case) -> Testimony:
     claims, exact = case.claims, case.free & case.curved & case.model_holds
     losses = case.reversals.losses_by_term(exact)[:, GAUSSIAN]
     testimony = Testimony.of(claims, losses, exact, exact)
-    rough = case.free & np.where(exact, case.study.count == 1, ~case.exact)
+    rough = case.ranked & np.where(exact, case.study.count == 1, ~case.exact)
     if not rough.any():
         return testimony
     losses = case.ask(_losses, rough, case.normal_scores) * case.study.worth[claims.who, None]

@@ -29,7 +29,7 @@ _SCALE = 4.0
 def testify(case: Case) -> Testimony:
     claims = case.claims
     correlations, neighbours = _correlations_with_the_last_row(case.study)
-    heard = case.free & (case.either_end(correlations * np.sqrt(neighbours)) > TUNING.clear)
+    heard = case.ranked & (case.either_end(correlations * np.sqrt(neighbours)) > TUNING.clear)
     if not heard.any():
         return Testimony.of(claims, case.evenly(np.zeros(len(claims.who))), heard, heard)
     others = case.other_parents & ~case.past_of_the_ends

@@ -31,7 +31,7 @@ _LEAST_SIZE, _FLATTENING = 0.3, 1.6
 def testify(case: Case) -> Testimony:
     claims, exact = case.claims, case.free & case.exact
     # One table gives the model's check little to go on, so its likelihood needs a second look.
-    rough = case.free & (~exact | (case.study.count == 1))
+    rough = case.ranked & (~exact | (case.study.count == 1))
     losses = case.reversals.losses_by_term(exact)[:, SHAPE]
     testimony = Testimony.of(claims, losses, exact & claims.total(losses).any(axis=1), exact)
     if not rough.any():

@@ -23,7 +23,7 @@ _STEADYING = 4  # rows of the overall variance that are counted among them
 
 def testify(case: Case) -> Testimony:
     claims, study = case.claims, case.study
-    heard = case.free & study.in_time_order & (case.either_end(_bursts(case)) > TUNING.clear)
+    heard = case.ranked & study.in_time_order & (case.either_end(_bursts(case)) > TUNING.clear)
     stretches = case.reversals.starts.shape[1]
     if not heard.any():
         return Testimony.of(claims, case.evenly(np.zeros(len(claims.who))), heard, heard)
