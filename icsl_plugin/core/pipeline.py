@@ -55,7 +55,7 @@ def estimate_graphs(
         resampled = rows is not None
         if resampled or not cleaned.in_time_order:
             lengths = [len(recording.values) for recording in recordings]
-            drawn = rows or list(map(np.arange, lengths))
+            drawn = list(map(np.arange, lengths)) if rows is None else rows
             rows = [
                 _arranged(*each, cleaned.in_time_order) for each in zip(drawn, lengths, strict=True)
             ]
@@ -80,10 +80,8 @@ def estimate_graphs(
         # A root's shape cannot mislead: none of its edges may turn.
         levels = np.zeros(variables, int) if recordings[0].levels is None else recordings[0].levels
         coarse = (cleaned.coarse_columns | (levels > 0))[columns] & constraints.allowed.any(axis=1)
-        skipped, targets = (
-            None if masks[0] is None else np.array(masks)[np.ix_(people, columns)]
-            for masks in ([r.skipped for r in recordings], [r.targets for r in recordings])
-        )
+        skipped = _stacked([each.skipped for each in recordings], people, columns)
+        targets = _stacked([each.targets for each in recordings], people, columns)
         study = Study.of(
             designs,
             options,
@@ -111,6 +109,16 @@ def _arranged(rows: np.ndarray, length: int, in_time_order: bool) -> np.ndarray:
     """As time passed. A sorted table is mixed, or each stretch would hold a slice of its values."""
     places = np.arange(length) if in_time_order else np.random.default_rng(0).permutation(length)
     return rows[places[rows].argsort(kind="stable")]
+
+
+def _stacked(
+    masks: list[np.ndarray | None], people: np.ndarray, columns: np.ndarray
+) -> np.ndarray | None:
+    """(m, p) in canonical order. In a resample, only some individuals may have a mask."""
+    if all(mask is None for mask in masks):
+        return None
+    nothing = np.zeros(len(columns), dtype=bool)
+    return np.array([nothing if masks[i] is None else masks[i][columns] for i in people])
 
 
 def _warn_if_misaligned(options: Options, alignment: Alignment | None, aligned: bool) -> None:

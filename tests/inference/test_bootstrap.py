@@ -276,3 +276,10 @@ def test_artefacts_and_the_first_rows_of_runs_are_never_drawn(population):
     runs[0][0][20] = 40 * runs[0][0].std(axis=0)
     results = ICSL(aligned=False, lags=1, artefacts="drop").bootstrap(runs, 6)
     assert not np.isin(results[0].resampled_indices_, [0, 20, 21, 70]).any()
+
+
+def test_a_draw_may_lose_a_column_of_one_individual_alone():
+    tables = np.random.default_rng(0).normal(size=(3, 30, 3))
+    tables[0, 1:, 2] = 0.0
+    model = ICSL(constant="skip", artefacts="keep").fit(tables)
+    assert model.bootstrap(n_sampling=10).n_failed == 0

@@ -64,6 +64,7 @@ class Hearing:
         """False spares hearing the witnesses that only repeat the score."""
         if (self.case.free & ~self.case.exact).any():
             return True
+        # Two witnesses that are fainter than 1 cannot outweigh the search.
         return any((self.of_witness(name).strength < -1).any() for name in _BEYOND_THE_SCORE)
 
     def leaning(self) -> np.ndarray:

@@ -42,11 +42,6 @@ class Pairs(NamedTuple):
         rows = np.maximum(self.present.sum(axis=2, keepdims=True), 1)
         return (values * self.present).sum(axis=2, keepdims=True) / rows
 
-    def cost(self, residuals: np.ndarray, variances: np.ndarray | None = None) -> np.ndarray:
-        """-2 log likelihood of each row under a Gaussian, by default of one variance."""
-        variances = (self.mean(residuals**2) if variances is None else variances) + 1e-9
-        return (np.log(variances) + residuals**2 / variances) * self.present
-
 
 def side_by_side(*regressors: np.ndarray) -> np.ndarray:
     """Join (k, 1 or 2, r, n) regressors."""

@@ -49,12 +49,9 @@ def _heard(links: list[Link], acyclic: State) -> tuple[list[Link], Hearing] | No
     np.add.at(leaning, (claims.effects, claims.causes), hearing.leaning())
     leaning = (leaning - leaning.T).round(4)
     links.sort(key=lambda link: -abs(leaning[link.effect, link.cause]))
-    links = [
-        link
-        if leaning[link.effect, link.cause] >= 0
-        else Link(link.effect, link.cause, link.holders)
-        for link in links
-    ]
+    for k, (cause, effect, holders) in enumerate(links):
+        if leaning[effect, cause] < 0:
+            links[k] = Link(effect, cause, holders)
     return links, _hearing_on(graphs, score, links) or hearing
 
 

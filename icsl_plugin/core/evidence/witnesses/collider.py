@@ -70,10 +70,8 @@ def _without_memory(study: Study) -> tuple[np.ndarray, np.ndarray]:
     """
 
     def of_block(i: int) -> tuple[np.ndarray, float]:
-        series, later = (
-            study.series[:, study.block(i)],
-            np.flatnonzero(study.follows[study.block(i)]),
-        )
+        series = study.series[:, study.block(i)]
+        later = np.flatnonzero(study.follows[study.block(i)])
         now, before = series[:, later], series[:, later - 1]
         new = now - before * np.vdot(now, before) / (np.vdot(before, before) + 1e-9)
         new /= np.sqrt((new**2).sum(axis=1, keepdims=True) + 1e-12)

@@ -23,7 +23,7 @@ _MORE_SLOPES = 2, 4  # that both pasts bring, and the further ones
 # What the further pasts explain counts for this much of a misfit. At none, blur passes for a
 # direction; at all of it, a long memory silences the witness.
 _FURTHER = 0.25
-_SCALE = 4.0
+_SCALE = 4.0  # as in `by_misfit`
 
 
 def testify(case: Case) -> Testimony:
@@ -48,16 +48,21 @@ def testify(case: Case) -> Testimony:
     error = np.sqrt(2 * (by_chance + _FURTHER**2 * further_by_chance))[:, 0]
     strength = by_misfit(misfits + _FURTHER * further, error, _SCALE)
 
-    # A series that wanders, as a price does, has a present value that stands in for its last, so
-    # an effect from one row to the next would pass for one within the row.
-    (who, effects, causes), forgetting = claims.at, (1 - correlations) / (1 + correlations)
-    fresh_starts = neighbours[who, 0] * np.minimum(
-        forgetting[who, causes], forgetting[who, effects]
-    )
-    most = np.sqrt(claims.total(fresh_starts)) / 2
+    most = _most_strength(case, correlations, neighbours)
     losses = case.evenly(own_past[:, 1] - own_past[:, 0])
     testimony = Testimony.of(claims, losses, heard, fits & ~case.coarse & (most > TUNING.speaking))
     return testimony.unless_sound(np.where(heard, strength.clip(-most, most), np.nan))
+
+
+def _most_strength(case: Case, correlations: np.ndarray, neighbours: np.ndarray) -> np.ndarray:
+    """(claims,) by how often the slower end starts afresh within the recordings.
+
+    A series that wanders, as a price does, has a present value that stands in for its last, so an
+    effect from one row to the next would pass for one within the row.
+    """
+    (who, effects, causes), forgetting = case.claims.at, (1 - correlations) / (1 + correlations)
+    of_the_slower = np.minimum(forgetting[who, causes], forgetting[who, effects])
+    return np.sqrt(case.claims.total(neighbours[who, 0] * of_the_slower)) / 2
 
 
 def _correlations_with_the_last_row(study: Study) -> tuple[np.ndarray, np.ndarray]:
@@ -101,7 +106,7 @@ def _covariances(pairs: Pairs) -> tuple[np.ndarray, np.ndarray]:
     series = np.concatenate([*columns, usable], axis=1) * usable
     products = series @ series.swapaxes(1, 2) + 1e-6 * np.eye(series.shape[1])
     covariances = _given(products, list(range(6)), list(range(6, series.shape[1])))
-    spent = 1 + 2 * others.any(axis=2).sum(axis=1) + len(covariances[0]) / 2
+    spent = 4 + 2 * others.any(axis=2).sum(axis=1)  # on the constant, the ends and the others
     return covariances, np.maximum(usable.sum(axis=(1, 2)) - spent, 0)
 
 

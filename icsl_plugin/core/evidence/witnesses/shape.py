@@ -21,7 +21,7 @@ from ..testimony import Testimony, by_misfit
 # The noise as it is has this part in the strength. Allowing for its spread is surer where that
 # follows the cause, but throws away most of the evidence in blurred series.
 _PLAIN_SHARE = 0.25
-_COARSE_SHARE = 0.1
+_COARSE_SHARE = 0.1  # too little to be a second witness
 _EXTREME = 2.5  # normal scores beyond this say no more of the spread
 # The logarithm of a residual's size is taken above this share of the mean size, or the rows that
 # fit by chance would rule it. For Gaussian noise, that flattens slopes by the second factor.

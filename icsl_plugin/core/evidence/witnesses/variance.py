@@ -16,22 +16,22 @@ from ..case import Case
 from ..pairs import Pairs
 from ..testimony import Testimony, by_misfit, weaker
 
-_WINDOW = 21  # rows that give the variance at the middle one; from 15 to 50 does about as well
-_SCALE = 1.6  # on the weaker of two measures, which is right more often than either
+_WINDOW = 21  # rows that give the variance at the middle one; 31 and 51 do about as well
+_NEARBY, _COPIES = 8, 3  # rows
 _STEADYING = 4  # rows of the overall variance that are counted among them
+_SCALE = 1.6  # on the weaker of two measures, which is right more often than either
 
 
 def testify(case: Case) -> Testimony:
     claims, study = case.claims, case.study
     heard = case.ranked & study.in_time_order & (case.either_end(_bursts(case)) > TUNING.clear)
-    stretches = case.reversals.starts.shape[1]
     if not heard.any():
         return Testimony.of(claims, case.evenly(np.zeros(len(claims.who))), heard, heard)
     found = case.ask(_costs_and_misfits, heard, case.normal_scores)
     costs, misfits = found[:, :, 0] * study.worth[claims.who, None, None], found[:, :, 1]
     sound = case.exact & ~case.changing & ~case.curved
     testimony = Testimony.of(claims, costs[:, 1] - costs[:, 0], heard, sound)
-    by_chance = (stretches - 1) * claims.sizes
+    by_chance = (costs.shape[2] - 1) * claims.sizes
     misfits = claims.total(misfits.sum(axis=2)) - by_chance[:, None]
     checked = _SCALE * weaker(testimony.strength, by_misfit(misfits, np.sqrt(2 * by_chance), 2.0))
     return testimony.unless_sound(checked)
@@ -48,7 +48,7 @@ def _bursts(case: Case) -> np.ndarray:
         sizes = np.abs(fresh) * used
         sizes = (sizes - sizes.sum(axis=2, keepdims=True) / study.used[batch, None, None]) * used
         # In a resample, the nearest rows may be copies.
-        nearby = autocorrelations(sizes, 8)[:, :, 3 * study.resampled :]
+        nearby = autocorrelations(sizes, _NEARBY)[:, :, _COPIES * study.resampled :]
         return nearby.sum(axis=2) * np.sqrt(study.used[batch, None] / nearby.shape[2])
 
     return np.concatenate(study.over_batches(of_batch))
@@ -61,16 +61,15 @@ def _costs_and_misfits(pairs: Pairs, starts: np.ndarray) -> np.ndarray:
 
     def noise_with(weights: np.ndarray | float) -> np.ndarray:
         weighted = cause * weights
-        return effect - cause * pairs.mean(weighted * effect) / (
-            pairs.mean(weighted * cause) + 1e-12
-        )
+        slope = pairs.mean(weighted * effect) / (pairs.mean(weighted * cause) + 1e-12)
+        return effect - slope * cause
 
     noise = noise_with(1 / _nearby_variances(pairs, noise_with(1.0)))
     of_cause, of_noise = _nearby_variances(pairs, cause), _nearby_variances(pairs, noise)
-    costs = sum_by_stretch(pairs.cost(cause, of_cause) + pairs.cost(noise, of_noise), starts)
-    departures, information = (
-        sum_by_stretch(cause * each / of_noise, starts) for each in (noise, cause)
-    )
+    by_row = np.log(of_cause * of_noise) + cause**2 / of_cause + noise**2 / of_noise
+    costs = sum_by_stretch(by_row * pairs.present, starts)
+    departures = sum_by_stretch(cause * noise / of_noise, starts)
+    information = sum_by_stretch(cause * cause / of_noise, starts)
     return np.stack([costs, departures**2 / (information + 1e-9)], axis=2)
 
 
