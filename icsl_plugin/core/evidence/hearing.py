@@ -92,7 +92,9 @@ class Hearing:
         decided = np.zeros(len(claims), dtype=bool)
         while True:
             strengths = np.nan_to_num([each.strength for each in testimonies.values()])
-            objection = strengths.min(axis=0) <= -TUNING.clear
+            # Paths do cancel now and then, which the summed likelihoods have allowed for.
+            outweighed = np.outer([name == "collider" for name in testimonies], self.case.exact)
+            objection = ((strengths <= -TUNING.clear) & ~outweighed).any(axis=0)
             backed = (p_values <= bars) | self._agree(testimonies)
             newly = backed & ~objection & ~doubted & ~decided
             if not newly.any():
