@@ -226,6 +226,21 @@ class ICSL(BaseEstimator):
         Returns
         -------
         self
+
+        Notes
+        -----
+        Absent rows in an even series are gaps. With ``lags`` and ``missing="raise"``, a few gaps
+        are an error, since they may be an oversight. Many gaps (over 40% of the steps), or gaps in
+        working days or labels, get a warning. Runs with names, such as "pre" and "post", keep the
+        order in which they first appear.
+
+        A counter among the columns whose name does not say that it is time stays a variable, with a
+        warning, since it could be a dose. A confound that has no value at all in an individual is
+        ignored there, with a warning, and any other hole in a confound is a missing value.
+
+        The order of a category's levels is that of the pandas ``category``, or else alphabetical,
+        and changes no edge. An empty label is a missing value. Labels that differ only in case or
+        spaces stay apart, with a warning.
         """
         settings = self._settings
         population = read(
@@ -346,6 +361,12 @@ class ICSL(BaseEstimator):
             with the largest ``standardised`` size first. ``p_value`` is corrected for testing
             all mechanisms. The change ``"activity"`` says that an intervention sets what its
             target does, and has no ``size`` in the data's units.
+
+        Notes
+        -----
+        The score proposes the shifts, and each is then tested. The correction is Bonferroni's, in
+        which the declared targets share half of the level. Among several references, one that
+        clearly departs from the rest is listed too. A target that did not respond is not listed.
         """
         return self._fitted.shifts(reference)
 
@@ -430,6 +451,17 @@ class ICSL(BaseEstimator):
             A list of ``lingam.BootstrapResult``, one per individual, with ``edges()`` for
             probabilities and intervals, and ``population_edges()`` for the consensus. With
             one table, the list also answers the calls of its only result, as ``DirectLiNGAM``'s.
+
+        Notes
+        -----
+        A row keeps its own lags. Blocks are circular, and at most a fifth of the rows long. Draws
+        use 1.25 times the fit's ``sparsity``, since repeated rows exaggerate chance correlations.
+        They look for curves and changes of strength only if the fit found some. A column that is
+        constant in a resample fails that draw, unless ``constant="skip"``.
+
+        ``population_edges()`` draws the voters with replacement. Nobody is refitted twice, since a
+        duplicate would pass for a shared environment, so who lent evidence to whom is not
+        resampled. joblib's ``multiprocessing`` backend reports no progress until the end.
         """
         from .inference.bootstrap import bootstrap
 
@@ -497,6 +529,12 @@ class ICSL(BaseEstimator):
         DataFrame
             A row per individual, and a column per ``(cause, effect, lag)``. NaN where a column
             was skipped, or the individual has too few rows for so many causes.
+
+        Notes
+        -----
+        An undecided pair is adjusted for known causes and common neighbours only, so another fit
+        that turns the arrow round gives the same columns. The wrong way round also reflects changes
+        further upstream.
         """
         from .inference.strengths import strengths_table
 
@@ -584,6 +622,12 @@ class ICSL(BaseEstimator):
         Subgroups
             ``labels``, ``n_groups``, each group's consensus in ``graphs``, the ``similarity`` of
             every two individuals, and the groups' ``stability``.
+
+        Notes
+        -----
+        The similarity of two individuals is 2 a·b / (a·a + b·b), which is 1 for the same edges or
+        strengths. Undecided directions and skipped columns play no part in it. The stability is NaN
+        for one group, or one each.
         """
         from .inference.subgroups import find_subgroups
 
@@ -645,6 +689,16 @@ class ICSL(BaseEstimator):
         float
             The mean Gaussian log-likelihood per row, in the data's units; a category adds the log
             of its level's probability. Higher is better.
+
+        Notes
+        -----
+        Lags that a row lacks, and its holes under ``missing="use"``, are integrated out. Loops
+        enter by their Jacobian, and hidden factors by the residuals' covariance. Each individual is
+        scored alone, so the shared environment counts as noise.
+
+        The new rows are cleaned as in `fit`, with the phases of seasons fitted anew. They keep the
+        fitted means unless there are runs, confounds or trends. Skipped columns and individuals are
+        not scored, and a level that the fit never saw is an error.
         """
         from .inference.likelihood import mean_log_likelihood
 

@@ -1,4 +1,11 @@
-"""The paper's ICSL-J and ICSL-ML: Shared ICA, a causal order, then the adaptive lasso."""
+"""The paper's ICSL-J and ICSL-ML: Shared ICA, a causal order, then the adaptive lasso.
+
+A column that is identical in everyone has no private noise, which Shared ICA cannot model. It is
+regressed out first and becomes a root. So is each individual's past regressed out first, and the
+lasso then chooses among earlier variables and the past together. Required edges and paths fix part
+of the order; forbidden edges are left out of the lasso, and required ones are not penalised. The
+standard errors are those of the least-squares refit.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,8 @@
-"""The simulated BOLD of Sanchez-Romero et al. (2019), downloaded on first use."""
+"""The simulated BOLD of Sanchez-Romero et al. (2019), downloaded on first use.
+
+Networks 1, 5 and 6 have one two-way link, and network 3 has two. Network 7 has a loop of four
+regions, network 8 two overlapping loops, and network 9 two loops that share a region.
+"""
 
 from __future__ import annotations
 

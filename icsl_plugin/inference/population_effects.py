@@ -1,4 +1,10 @@
-"""The population's mean effects, with their spread and prevalence."""
+"""The population's mean effects, with their spread and prevalence.
+
+Each variable is regressed on all its causes in the table, and on each individual's own further
+causes. The errors come from how the individuals differ, and allow for a shared environment. The
+bias of centring is removed, so inertia is higher by about (1 + ρ) / n than in a mixed model on
+centred rows; otherwise the table agrees with statsmodels' MixedLM.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,9 @@
-"""An edge's effect over the range or the levels of its cause, with a band."""
+"""An edge's effect over the range or the levels of its cause, with a band.
+
+The band includes an estimate of what five knots cannot follow. Its coverage in the manual was
+measured with a standard normal cause and Laplace noise of variance 1, on effects that were the same
+in everyone or differed in size by 30%.
+"""
 
 from __future__ import annotations
 

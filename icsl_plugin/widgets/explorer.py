@@ -53,6 +53,13 @@ class Explorer(Application):
         Python that fits the current model.
     message : str
         The error or warning on show.
+
+    Notes
+    -----
+    A graph's CSV has the columns of ``edges()``, ``lag``, ``standardised`` and ``required`` and,
+    where they apply, ``pair_frequency``, ``low``, ``high``, ``interval`` (what kind), ``draws`` and
+    ``verdict``. `to_svg` and `to_csv` raise `ICSLError` if the view has no picture, or no table.
+    `code` expects data that had no name in a variable called ``data``.
     """
 
     def __init__(self, state: ExplorerState, clickable: bool) -> None:

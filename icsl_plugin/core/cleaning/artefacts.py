@@ -3,6 +3,18 @@
 A shock enters through a drive and reaches that variable's effects. An artefact is added to the
 record afterwards, and the other variables know nothing of it. No graph is needed to tell them
 apart: the other rows say how the other variables answer each one, at once or within the lags.
+
+An extreme row stays in any of these cases:
+
+- The other variables answer it, and one variable holds most of its Mahalanobis distance, as after a
+  downpour.
+- It answers an earlier row that stays, as the river does on the day after.
+- The ordinary rows' correlations predict its extreme values, as in a market crash. Several jolts to
+  nearly all variables, in data with light tails, do not count.
+- Enough of the population's extremes of like size are shocks, as for a variable without effects.
+- The population's values thin out steadily up to its size, as skewed concentrations do.
+- The same variable jumps in the other individuals at that row.
+- A coarse column marks the row with a rare level, or the column often has such values.
 """
 
 from __future__ import annotations

@@ -1,4 +1,14 @@
-"""Which cycles the recordings have, and how many harmonics each needs (see docs/seasons.md)."""
+"""Which cycles the recordings have, and how many harmonics each needs (see docs/seasons.md).
+
+Each series loses what its previous row predicts, and the spectra of all are summed, so the phase
+plays no part. A peak must pass an F test against its neighbours, in which series that move together
+count once. Its cycle is taken out, and the search repeats.
+
+The false alarms in the manual were counted on 100 studies each of one table of 300 rows, 9
+individuals of 100 rows with and without an environment, and 30 individuals of 30 rows, half of them
+dated. The series were white, autoregressive, damped oscillations, random walks or drifting, some
+with gaps; or band-passed to periods of 6 to 50 rows.
+"""
 
 from __future__ import annotations
 

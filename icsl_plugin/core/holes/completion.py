@@ -2,6 +2,9 @@
 
 No graph is assumed. A hole is predicted from its own row, from the rows around it and, where there
 is a shared environment, from the other individuals at that moment.
+
+The holes are then filled with draws from that model, adjusted so that the table has nearly the
+expected covariances. The draws are seeded by the data, so a fit can be repeated.
 """
 
 from __future__ import annotations

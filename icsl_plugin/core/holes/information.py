@@ -1,4 +1,9 @@
-"""How much of a completed table's evidence was really seen."""
+"""How much of a completed table's evidence was really seen.
+
+An edge and its direction rest on the rows that saw both its ends, since a filled-in value would
+look like an effect of what it was predicted from. For a standard error, such a row counts for less
+if it lacks another cause of the effect.
+"""
 
 from __future__ import annotations
 

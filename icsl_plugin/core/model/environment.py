@@ -1,4 +1,10 @@
-"""The shared environment: for each variable, one factor behind all individuals' residuals."""
+"""The shared environment: for each variable, one factor behind all individuals' residuals.
+
+For variable j, the residuals r_ij have loadings λ_ij and private variances ψ_ij, which EM keeps up
+to date. With the others held fixed, individual i sees the environment as μ_j ∝ Σ_{k≠i} (λ_kj /
+ψ_kj) r_kj, and x_ij is regressed on its parents and on μ_j. Using μ_j costs log n, or a variable
+with no shared part could borrow a child's.
+"""
 
 from __future__ import annotations
 

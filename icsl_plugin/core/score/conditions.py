@@ -1,7 +1,20 @@
 """Experimental conditions as blocks that share their mechanisms, and what a shift costs them.
 
-docs/experiments.md gives the reasons for the prices and the weights. Throughout, `acts_on` is as
-in `Graphs`, and `parents` is one (p, candidates) graph for all the conditions.
+Throughout, `acts_on` is as in `Graphs`, and `parents` is one (p, candidates) graph for all the
+conditions.
+
+A shared edge is priced once, for all the conditions' rows. Nothing real is exactly invariant, so
+even a declared target must shift by a least size. Slopes or a variance elsewhere also pay for being
+one of so many mechanisms, and an intercept elsewhere costs several edges, since a drug is taken to
+be specific. A condition's own slopes turn the line about its own mean, so the origin of the scale
+does not matter. Rows in which a variable is clamped say nothing of its causes, and still count for
+its effects.
+
+Batches can move every mechanism a little. A first search therefore measures the scatter, which is
+the median misfit of the untargeted mechanisms as a multiple of what sampling gives, and a second
+weights the differences between conditions down. Evidence within a condition keeps its weight,
+except for the residuals' shape: slopes that scatter between conditions probably do so between rows
+too, which imitates non-Gaussian residuals. `shifts` is not weighted.
 """
 
 from __future__ import annotations

@@ -4,6 +4,10 @@
                           + n log(the share of the residual that its last row does not foresee)
 
 Blocks that share a mechanism add their misfit to it, and the prices of their shifts.
+
+Crowding grows as the parents use up the rows, where a likelihood ratio overstates the evidence. The
+shape factor is left out for coarse columns, and unless the residuals as a whole are clearly
+non-Gaussian. The last term is left out unless the memory witness passes its check.
 """
 
 from __future__ import annotations

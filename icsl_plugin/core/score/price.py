@@ -1,6 +1,13 @@
 """The price of an edge: for its being there, for its strength, and a floor on its size.
 
-docs/method.md gives the reasons for its form.
+    price       = √(description² + floor²)
+    description = 2 log((1 - π) / π) + k log(1 + g n / k)
+    floor       = n (least_effect + κ r²)
+
+Here n counts all the rows that hold the edge, and k the strengths that it brings. π is how common
+edges of its kind are: within a row, from a variable's own past, or from another's. g is the mean
+ratio of the variance that an edge explains to the variance that it leaves. r is the pair's
+correlation, and κ the noisiness of the measurements. docs/method.md says why there is a floor.
 """
 
 from __future__ import annotations

@@ -4,6 +4,9 @@ The densities are a grid of sinh-arcsinh laws (Jones and Pewsey 2009), from heav
 and from left to right skew, all with mean 0 and variance 1. Averaging their likelihoods gives a
 Bayes factor: it estimates rows × negentropy, but stays calibrated for heavy tails, and is flat
 when the residual is Gaussian.
+
+The densities are weighted by the other individuals' residuals. DirectLiNGAM's approximation of the
+negentropy would overstate it for heavy tails.
 """
 
 from __future__ import annotations

@@ -4,6 +4,11 @@ For a cause x and its effect y, the mean of r (g(x) y - x g(y)) has the sign of 
 where r is their correlation and g(u) = log cosh u (Hyvärinen and Smith, JMLR 2013). This contrast
 uses no residual and no moment of one variable alone, so measurement noise and saturation, which
 mislead the likelihood, only weaken it.
+
+An edge of the population that points against the contrast pays more, by its t² over individuals and
+stretches of rows. Unless the user gives the sign, the population is fitted under each, and the one
+that fits better and whose roots have that skew is taken. If that is in doubt, the contrast only
+breaks ties, as if the skew were positive.
 """
 
 from __future__ import annotations

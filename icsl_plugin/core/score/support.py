@@ -1,4 +1,13 @@
-"""What a group's members pay for an edge that they share, by how many hold it and how strongly."""
+"""What a group's members pay for an edge that they share, by how many hold it and how strongly.
+
+A group that has an edge pays the odds once. Its members' t statistics then give a posterior over
+the edge's prevalence, size and sign, and the group pays what that evidence leaves unexplained, so
+weak evidence adds up. A member holds the edge if its own t passes a bar between zero and the
+holders' typical t. The bar falls only as far as all members probably have the edge. The other sign
+gets no help, and turning the edge round has a fixed price. A group also pays for the edges that it
+lacks, and a subgroup for naming its members, or unrelated graphs would gain by pooling what they
+share by chance.
+"""
 
 from __future__ import annotations
 

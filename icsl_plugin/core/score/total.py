@@ -1,4 +1,14 @@
-"""The score: the sum of every family's cost and every edge's price. It judges every move."""
+"""The score: the sum of every family's cost and every edge's price. It judges every move.
+
+    score = Σ over variables  cost(variable | its parents and covariates, in its blocks)
+          + Σ over edges      price(edge)
+          - 2 n log |det(I - B)|, which is zero without loops
+
+A block is a set of rows, such as a person or a condition, and n is its effective rows. A parent is
+a column, or a group of columns that are taken or left together, such as a bend or a category's
+levels. A covariate belongs to one variable and is no edge, as its part of the environment does.
+Each loading of a hidden cause is priced as an edge, and its series costs what EM's bound says.
+"""
 
 from __future__ import annotations
 

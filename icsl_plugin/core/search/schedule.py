@@ -1,4 +1,9 @@
-"""The default method as a whole: a start, a list of moves under one gate, and the marks."""
+"""The default method as a whole: a start, a list of moves under one gate, and the marks.
+
+Three steps do not follow the score, which is taken after them. Loops are opened unless feedback was
+asked for, loops that the knowledge requires are closed, and the links that only the shared series
+show are kept.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,10 @@
-"""One graph for conditions that share their mechanisms, and each condition's graph from it."""
+"""One graph for conditions that share their mechanisms, and each condition's graph from it.
+
+A condition whose mechanism has shifted chooses its own parents, within the shared order. An edge
+that the median condition does not show stays only in the conditions that do. A column that a
+condition lacks is filled in from its relations in the others, since it would otherwise be a hidden
+cause there; that condition then helps to find pairs, but not to orient them.
+"""
 
 from __future__ import annotations
 

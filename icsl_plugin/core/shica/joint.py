@@ -1,4 +1,10 @@
-"""ShICA-J: multiset CCA, joint diagonalisation, then one scale for everyone."""
+"""ShICA-J: multiset CCA, joint diagonalisation, then one scale for everyone.
+
+The diagonalisation uses the covariances that each individual leaves unexplained. Of a component
+with noise variance Σ, the share 1 / (1 + Σ) is explained and Σ / (1 + Σ) is not. Both sets of
+matrices have the same axes, but at moderate or low noise the second differs between components by
+much larger ratios, so the same rows fix the axes better.
+"""
 
 from __future__ import annotations
 

@@ -3,6 +3,12 @@
 The model and the loss are those of Richard et al. Their EM crawls when a noise variance is
 small, because the individuals can then only move together. Here L-BFGS runs on the same loss,
 preconditioned by a Hessian that includes that joint movement.
+
+The prior of each component is an equal mixture of N(0, 0.5) and N(0, 1.5). With y_i = W_i x_i, v_j
+= 1 / Σ_i (1 / Σ_ij) and ȳ_j = v_j Σ_i y_ij / Σ_ij, the loss per row is
+
+    - Σ_i log|det W_i| + Σ_j [ ½ Σ_i ((y_ij - ȳ_j)² / Σ_ij + log Σ_ij) - ½ log v_j
+                               - log Σ_a ½ N(ȳ_j; 0, a + v_j) ]
 """
 
 from __future__ import annotations

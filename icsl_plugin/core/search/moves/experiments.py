@@ -1,4 +1,9 @@
-"""The start of an experiment, and the moves that change its shared graph."""
+"""The start of an experiment, and the moves that change its shared graph.
+
+An intervention may act on its target in three ways. If it moves the level, the target's effects
+follow by the shared slopes. If it moves the activity, they keep those slopes and may move by a
+constant. If it holds the activity, they no longer follow the level at all, and may move likewise.
+"""
 
 from __future__ import annotations
 
