@@ -52,19 +52,24 @@ def estimate_graphs(
         worth = np.maximum(1 - spent, 0.1)
         if cleaned.in_time_order:
             worth *= row_worth(designs, common, runtime)
-        if rows is not None:
-            rows = [np.sort(own) for own in rows]  # as time passed
+        resampled = rows is not None
+        if resampled or not cleaned.in_time_order:
+            lengths = [len(recording.values) for recording in recordings]
+            drawn = list(map(np.arange, lengths)) if rows is None else rows
+            rows = [
+                _arranged(*each, cleaned.in_time_order) for each in zip(drawn, lengths, strict=True)
+            ]
             designs = [each.restricted(rows[i]) for each, i in zip(designs, people, strict=True)]
         worth *= [typical_share(design, variables) for design in designs]
 
         alignment = None
         pairable = pairable and cleaned.in_time_order
-        if pairable and options.aligned is not False and (rows is None or not options.aligned):
+        if pairable and options.aligned is not False and not (resampled and options.aligned):
             # Running totals rise together whether or not their rows are the same moments.
             tested = np.flatnonzero(~common & ~cleaned.monotone[columns])
             alignment = measure_alignment(designs, tested, runtime)
         aligned = pairable and bool(options.aligned or (alignment and alignment.found))
-        if rows is None:
+        if not resampled:
             _warn_if_misaligned(options, alignment, aligned)
         if aligned:  # one likelihood joins everyone's rows, so they have one weight
             worth[:] = 1 / (1 / worth).mean()
@@ -75,10 +80,8 @@ def estimate_graphs(
         # A root's shape cannot mislead: none of its edges may turn.
         levels = np.zeros(variables, int) if recordings[0].levels is None else recordings[0].levels
         coarse = (cleaned.coarse_columns | (levels > 0))[columns] & constraints.allowed.any(axis=1)
-        skipped, targets = (
-            None if masks[0] is None else np.array(masks)[np.ix_(people, columns)]
-            for masks in ([r.skipped for r in recordings], [r.targets for r in recordings])
-        )
+        skipped = _stacked([each.skipped for each in recordings], people, columns)
+        targets = _stacked([each.targets for each in recordings], people, columns)
         study = Study.of(
             designs,
             options,
@@ -87,7 +90,7 @@ def estimate_graphs(
             common=common,
             coarse=coarse,
             aligned=aligned,
-            resampled=rows is not None,
+            resampled=resampled,
             row_numbers=None if rows is None else np.concatenate([rows[i] for i in people]),
             in_time_order=cleaned.in_time_order,
             skipped=skipped,
@@ -100,6 +103,22 @@ def estimate_graphs(
         solution = with_wider_errors(method.solve(study), study)
     estimate = _in_users_terms(solution, study, people, columns, cleaned, alignment)
     return replace(estimate, fills=completed.fills)
+
+
+def _arranged(rows: np.ndarray, length: int, in_time_order: bool) -> np.ndarray:
+    """As time passed. A sorted table is mixed, or each stretch would hold a slice of its values."""
+    places = np.arange(length) if in_time_order else np.random.default_rng(0).permutation(length)
+    return rows[places[rows].argsort(kind="stable")]
+
+
+def _stacked(
+    masks: list[np.ndarray | None], people: np.ndarray, columns: np.ndarray
+) -> np.ndarray | None:
+    """(m, p) in canonical order. In a resample, only some individuals may have a mask."""
+    if all(mask is None for mask in masks):
+        return None
+    nothing = np.zeros(len(columns), dtype=bool)
+    return np.array([nothing if masks[i] is None else masks[i][columns] for i in people])
 
 
 def _warn_if_misaligned(options: Options, alignment: Alignment | None, aligned: bool) -> None:

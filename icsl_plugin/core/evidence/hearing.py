@@ -64,6 +64,7 @@ class Hearing:
         """False spares hearing the witnesses that only repeat the score."""
         if (self.case.free & ~self.case.exact).any():
             return True
+        # Two witnesses that are fainter than 1 cannot outweigh the search.
         return any((self.of_witness(name).strength < -1).any() for name in _BEYOND_THE_SCORE)
 
     def leaning(self) -> np.ndarray:
@@ -71,7 +72,9 @@ class Hearing:
         case = self.case
         # Where the model holds, it takes a witness who speaks clearly to overrule the search.
         leaning = np.where(case.exact, TUNING.speaking**2, 2 * self._odds_as_found)
-        for name, testimony in self.first_testimonies.items():
+        # The other edges are taken as found, or each turn would seem to spare none.
+        testimonies = self.first_testimonies | self._relying_on(case.graphs.edges)
+        for name, testimony in testimonies.items():
             exact = testimony.strength * np.abs(testimony.strength)
             # The search has already weighed what the score's own terms say against a direction.
             exact = exact if name in _BEYOND_THE_SCORE else np.maximum(exact, 0)
@@ -137,10 +140,13 @@ class Hearing:
         if self.case.score.conditions:  # the weights were not measured on experiments
             return np.zeros(len(self.claims), dtype=bool)
         odds = np.array([_log_odds(name, each) for name, each in testimonies.items()])
-        total = odds.sum(axis=0) + self._odds_as_found
-        two_agree = ((odds >= TUNING.seconding).sum(axis=0) >= 2) & ~self.case.exact
-        strongest = np.nan_to_num([each.rough for each in testimonies.values()]).max(axis=0)
-        return (strongest >= TUNING.audible) & (total > np.where(two_agree, TUNING.sure, TUNING.sure_alone))
+        strengths = np.nan_to_num([each.rough for each in testimonies.values()])
+        two_agree = (odds >= TUNING.seconding).sum(axis=0) >= 2
+        # Where the model holds, faint witnesses agree mostly by chance.
+        bars = np.where(two_agree & ~self.case.exact, TUNING.sure, TUNING.sure_alone)
+        bars[self.case.exact & (strengths.max(axis=0) < TUNING.clear)] = np.inf
+        none_objects = strengths.min(axis=0) > -TUNING.speaking
+        return none_objects & (odds.sum(axis=0) + self._odds_as_found > bars)
 
     def _p_values(self, testimonies: Testimonies) -> np.ndarray:
         """Two-sided, from the summed losses of the witnesses that are sound."""

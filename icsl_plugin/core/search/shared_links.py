@@ -34,27 +34,24 @@ class Link(NamedTuple):
 
 def keep_shared_links(graphs: Graphs, acyclic: State, errors: np.ndarray) -> SharedLinks | None:
     """Add the links, if there are any, to graphs whose strengths and `errors` are final."""
-    if (heard := _heard_links(acyclic)) is None:
+    links = [] if acyclic.score.conditions else list(_absorbed_links(graphs))
+    if not links or (heard := _heard(links, acyclic)) is None:
         return None
     return SharedLinks(_with_strengths(graphs, heard[0], errors), heard[1])
 
 
-def _heard_links(acyclic: State) -> tuple[list[Link], Hearing] | None:
-    """The links, if there are any, each pointing as the witnesses lean; and their hearing."""
+def _heard(links: list[Link], acyclic: State) -> tuple[list[Link], Hearing] | None:
+    """The links, each pointing as the witnesses lean, and their hearing."""
     graphs, score = acyclic.graphs, acyclic.score
-    links = [] if score.conditions else list(_absorbed_links(graphs))
-    if not links or (hearing := _hearing_on(graphs, score, links)) is None:
+    if (hearing := _hearing_on(graphs, score, links)) is None:
         return None
     claims, leaning = hearing.claims, np.zeros(graphs.same_row.shape[1:])
     np.add.at(leaning, (claims.effects, claims.causes), hearing.leaning())
     leaning = (leaning - leaning.T).round(4)
     links.sort(key=lambda link: -abs(leaning[link.effect, link.cause]))
-    links = [
-        link
-        if leaning[link.effect, link.cause] >= 0
-        else Link(link.effect, link.cause, link.holders)
-        for link in links
-    ]
+    for k, (cause, effect, holders) in enumerate(links):
+        if leaning[effect, cause] < 0:
+            links[k] = Link(effect, cause, holders)
     return links, _hearing_on(graphs, score, links) or hearing
 
 
@@ -87,11 +84,14 @@ def _absorbed_links(graphs: Graphs) -> Iterator[Link]:
     plain = ~study.common & ~np.isin(np.arange(size), list(study.contrasts))
     # (m, p) how much of each residual is shared, as a correlation.
     shares = environment.loadings / np.sqrt(environment.loadings**2 + environment.noise)
+    noisy = Prior.guess(study)._replace(noisiness=2 * TUNING.noisiness)
     for stimulus, series in enumerate(environment.mean):
         members = np.flatnonzero(environment.stimulus == stimulus)
         rows, typical = study.rows[members].mean(), np.median(np.abs(shares[members]), axis=0)
         shown = _direct_correlations(series, rows) * typical * typical[:, None]
-        price = Prior.guess(study).price(rows, SAME_ROW, shown) + TUNING.clear
+        # Noise in a mediator links the shared parts too, so the floor is at its highest.
+        correlations = np.abs(study.grams[members, :size, :size]).mean(axis=0)
+        price = noisy.price(rows, SAME_ROW, correlations, floor=TUNING.own_floor) + TUNING.clear
         evidence = -rows * np.log1p(-(shown**2)) * plain * plain[:, None] * (allowed | allowed.T)
         places = graphs.orders[members].argsort(axis=1).mean(axis=0)
         for pair in np.argwhere(np.triu(evidence > price, 1)):

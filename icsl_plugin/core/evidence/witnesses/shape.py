@@ -21,7 +21,7 @@ from ..testimony import Testimony, by_misfit
 # The noise as it is has this part in the strength. Allowing for its spread is surer where that
 # follows the cause, but throws away most of the evidence in blurred series.
 _PLAIN_SHARE = 0.25
-_COARSE_SHARE = 0.1
+_COARSE_SHARE = 0.1  # too little to be a second witness
 _EXTREME = 2.5  # normal scores beyond this say no more of the spread
 # The logarithm of a residual's size is taken above this share of the mean size, or the rows that
 # fit by chance would rule it. For Gaussian noise, that flattens slopes by the second factor.
@@ -31,7 +31,7 @@ _LEAST_SIZE, _FLATTENING = 0.3, 1.6
 def testify(case: Case) -> Testimony:
     claims, exact = case.claims, case.free & case.exact
     # One table gives the model's check little to go on, so its likelihood needs a second look.
-    rough = case.free & (~exact | (case.study.count == 1))
+    rough = case.ranked & (~exact | (case.study.count == 1))
     losses = case.reversals.losses_by_term(exact)[:, SHAPE]
     testimony = Testimony.of(claims, losses, exact & claims.total(losses).any(axis=1), exact)
     if not rough.any():
