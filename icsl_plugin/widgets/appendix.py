@@ -120,8 +120,8 @@ def how_to_read(fit: Fit) -> Element:
         ),
         "Level": among(
             fit,
-            "Whose evidence an edge rests on: the whole population's (a plain arrow), a "
-            "subgroup's (a diamond), or one individual's (a ring).",
+            "Whom an edge is common to: the whole population (a plain arrow), a "
+            "subgroup (a diamond), or one individual (a ring).",
         ),
         "Undecided": "The two are linked, but do not rely on the arrow. "
         + " ".join(f"{_DOUBT_MARKS[doubt]}: {DOUBT_REASONS[doubt]}." for doubt in doubts),
