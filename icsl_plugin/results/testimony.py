@@ -44,9 +44,9 @@ _OPENINGS = {
 }
 _OTHER_REMEDIES = {
     "loop": Prose("Fit with ", Setting("feedback", True), " to keep both directions."),
-    "hidden cause": "So would measuring the common cause.",
-    "shared cause": "Individuals who were measured at other times or places may too.",
-    "conflict": "More rows would not, since each witness would only grow surer.",
+    "hidden cause": "Or measure the common cause.",
+    "shared cause": "Individuals who were measured at other times or places may help too.",
+    "conflict": "More rows would not help, since each witness would only grow surer.",
 }
 _NO_RECORD = "This model was saved before witnesses were recorded. Fit it again to see them."
 _MOST_TIMES = 10  # the data that a faint witness is projected to; beyond, it may be pure chance
@@ -193,14 +193,11 @@ def _listed(witnesses: pd.DataFrame) -> str:
 
 
 def _remedy(table: pd.DataFrame, doubt: str, more: str, cause: str, effect: str) -> str:
-    experiment = (
-        f"An intervention on {cause} would settle it: if {effect} does not follow, "
-        f"{cause} is not its cause. "
-    )
+    experiment = f"An intervention on {cause}, to see whether {effect} follows. "
     if doubt in _OTHER_REMEDIES:
         return experiment + _OTHER_REMEDIES[doubt]
-    # A witness's strength grows with the root of the rows.
-    leaning = np.nan_to_num(table.evidence.to_numpy(float), posinf=0.0)
+    # A witness's strength grows with the root of the rows, but a collider's is soon at its cap.
+    leaning = table.evidence[~table.witness.isin(["knowledge", "collider"])].to_numpy(float)
     best = leaning.max(initial=0.0)
     times = (TUNING.clear / best) ** 2 if best > 0 else np.inf
     if best > -leaning.min(initial=0.0) and 1 < times <= _MOST_TIMES:
@@ -209,4 +206,4 @@ def _remedy(table: pd.DataFrame, doubt: str, more: str, cause: str, effect: str)
             f"{more} would also make it clear."
         )
     finer = " A finer scale would give more witnesses a say." * (doubt == "coarse scale")
-    return experiment + "More rows of the same kind are unlikely to." + finer
+    return experiment + "More rows of the same kind are unlikely to help." + finer
