@@ -118,7 +118,7 @@ def _stacked(
     if all(mask is None for mask in masks):
         return None
     nothing = np.zeros(len(columns), dtype=bool)
-    return np.array([nothing if masks[i] is None else masks[i][columns] for i in people])
+    return np.array([nothing if mask is None else mask for mask in masks])[np.ix_(people, columns)]
 
 
 def _warn_if_misaligned(options: Options, alignment: Alignment | None, aligned: bool) -> None:
