@@ -2,6 +2,23 @@
 
 A peer that estimates no strengths returns booleans, with both entries set for an edge that it
 leaves undirected. A peer that estimates one graph for all returns that graph for everyone.
+
+The peers run with their libraries' defaults, except as said here.
+
+- PC uses Fisher's z at 0.05.
+- BOSS has ``lambda_value=1``, which beat its default of 2 on trial seeds.
+- CD-NOD tests at 0.05, with the individual as its context.
+- MSS chooses within the equivalence class that BOSS finds on the pooled rows.
+- J-PCMCI+ uses partial correlations at 0.01, no lags, and dummies for the individual and the row.
+  It gets the row dummy by subtracting each row's mean over the individuals, which conditions every
+  test on that dummy.
+- PCMCI+ uses partial correlations at 0.01 and one lag. By default it runs only in the suite
+  `series`. Like J-PCMCI+, it needs ``pip install tigramite``.
+
+All independence tests are linear, which suits linear data. Where CD-NOD and MSS ask whether a
+mechanism changes, the test is a Gaussian likelihood ratio on slopes, intercept and variance. The
+peers that estimate one graph are on their own ground in `paper-laplace-structures-1`, where
+everyone has the same.
 """
 
 from __future__ import annotations

@@ -1,4 +1,11 @@
-"""The command `icsl benchmark`. The suites load only when they run."""
+"""The command `icsl benchmark`. The suites load only when they run.
+
+`accuracy` and `paper` save as they go and skip the rows already saved, so an interrupted sweep
+resumes. The other suites measure afresh each time. With ``--methods`` or ``--settings``, all other
+saved rows stay. After a change to ICSL, therefore, run `accuracy`, `paper` and `sachs` with
+``--methods search j ml --recompute``, `bold` with ``search search-bold``, and `tunnel`, `rough`,
+`series`, `tables` and `pairs` with ``search``.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,12 @@
-"""How often a method points an edge the wrong way: on real cases, and on rough simulations."""
+"""How often a method points an edge the wrong way: on real cases, and on rough simulations.
+
+On real cases, ICSL gets ``missing="drop"`` and ``constant="skip"``, and the peers get each
+individual's complete rows and varying columns. With one lag, DirectLiNGAM and PC get the residuals
+of a vector autoregression, which makes the first VARLiNGAM. The saved rows have each case.
+
+In the rough simulations every true edge is a known direction, and ``false`` counts the unmarked
+edges between variables that have no edge.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,12 @@
-"""Scores on others' data with a known graph: simulated BOLD, the light tunnel and Sachs."""
+"""Scores on others' data with a known graph: simulated BOLD, the light tunnel and Sachs.
+
+The search's consensus is ``model.consensus()``. On the Sachs data the other methods get the paper's
+`vote`, and on the other two `vote_on_pairs`, which keeps a pair as the search does.
+
+The Sachs settings without targets take the first 707 cells of each condition, since the paper's
+methods need equal lengths. Those methods have no shared environment to work with there, and on the
+logarithms, noise in the ninth digit changes ICSL-ML's graph.
+"""
 
 from __future__ import annotations
 

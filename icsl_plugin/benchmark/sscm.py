@@ -3,7 +3,22 @@
 Each individual belongs to one group, and follows ``x = B x + e``. Each entry of its B is drawn
 from a Gaussian, and each noise term from a mixture of Gaussians, with the group's parameters.
 Those are fitted by stochastic approximation EM, with B and all labels drawn by Gibbs sampling.
-docs/benchmarks.md lists the choices that are ours.
+
+This is our own reading of the paper, with another noise model than the authors' MATLAB program, so
+it may score below the original (docs/benchmarks.md has the figures). These choices are ours:
+
+- There are no lags. Each individual is centred, and each variable has one scale for everyone.
+- The groups start as Ward's clusters of the correlation matrices with the best silhouette, or as
+  one group if that is below 0.25. The strengths start from ICA-LiNGAM on each group's pooled rows.
+- The noise is two Gaussians for each variable and group, independent between variables.
+- One chain draws a row of strengths at a time, for 100 iterations and then 50 that are averaged.
+- An edge is kept if its group's mean or variance exceeds 0.3 in standardised units. Loops are
+  allowed.
+
+The model has no sparsity prior, and learns a group's means from its members. The suite `paper` has
+two or three individuals a group, so SSCM keeps many false edges there unless rows are plentiful. A
+fit takes about two seconds, so that suite's saved rows hold seeds 0 to 4, and the command computes
+the rest.
 """
 
 from __future__ import annotations

@@ -4,7 +4,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from icsl_plugin.benchmark import sweep
+from icsl_plugin.benchmark import directions, sweep, tables
 from icsl_plugin.benchmark.settings import CASE_SUITES, PAPER, SETTINGS
 from icsl_plugin.datasets import make_population
 from icsl_plugin.errors import ICSLError
@@ -158,13 +158,62 @@ def test_all_settings_differ_and_the_paper_sweep_has_one_centre_per_environment(
     assert len(first_tables) == len(SETTINGS)
 
 
-@pytest.mark.parametrize(
-    "suite",
-    [*CASE_SUITES, "rough", "bold", "tunnel", "sachs", "accuracy", "speed", "scale", "paper"],
-)
+@pytest.mark.parametrize("suite", [*CASE_SUITES, "bold", "tunnel", "accuracy", "speed", "scale"])
 def test_the_manual_shows_the_saved_results(benchmark, tmp_path, suite):
     root = Path(__file__).parents[2]
     shutil.copy(root / "notebooks" / "results" / f"{suite}.csv", tmp_path)
     table = benchmark(f"{suite} --report").removeprefix(f"## {suite}").strip()
     page = (root / "docs" / "benchmarks.md").read_text(encoding="utf-8")
     assert page.split(f"<!-- {suite} -->")[1].split("<!-- end -->")[0].strip() == table
+
+
+def sachs_phrases(saved):
+    scores = saved.set_index(["method", "setting"])
+
+    def both(method, ending="", score="F1"):
+        raw, log = (scores.loc[(method, scale + ending), score] for scale in ("raw", "log"))
+        return f"{raw:g} and {log:g}"
+
+    best = saved[~saved.method.str.startswith("ICSL")].groupby("setting").F1.max()
+    return [
+        f"the search has F1 {both('ICSL search', '-targets')}.",
+        f"it has {both('ICSL search', '-targets', 'skeleton F1')}.",
+        f"F1 {both('ICSL search')}, against {best['raw']:g} and {best['log']:g}.",
+        f"ICSL-J has {both('ICSL-J')}, and ICSL-ML {both('ICSL-ML')}.",
+    ]
+
+
+def rough_phrases(saved):
+    totals = directions.totals(saved, ["setting", "lags", "method"]).set_index("method")
+    ours, shares = totals.loc["ICSL search"].set_index("setting"), totals["share reversed"]
+    right, wrong, cases = ours.loc["pair", ["right", "reversed", "cases"]]
+    return [
+        f"decides {right + wrong:g} of {cases:g} pairs, and reverses {wrong:g} ",
+        f"is at most {ours.drop('pair')['share reversed'].max():g}.",
+        f"DirectLiNGAM's is {shares['DirectLiNGAM'].min():g} to {shares['DirectLiNGAM'].max():g},",
+        f"PC's {shares['PC'].min():g} to {shares['PC'].max():g}.",
+    ]
+
+
+def paper_phrases(saved):
+    means = tables.mean_scores(saved)
+    spans = {name: f"{f1.min():.3f} to {f1.max():.3f}" for name, f1 in means.items()}
+    peers = means.loc[:, ~means.columns.str.startswith("ICSL")]
+    (matched,) = means.index[peers.max(axis=1) >= means[["ICSL-J", "ICSL-ML"]].min(axis=1)]
+    assert matched == "paper-laplace-samples-1000"
+    return [
+        f"Over the {len(means)} settings, the search has F1 {spans['ICSL search']},",
+        f"ICSL-J {spans['ICSL-J']}, and ICSL-ML {spans['ICSL-ML']}.",
+        f"where {peers.loc[matched].idxmax()} has {peers.loc[matched].max():.3f}.",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("suite", "phrases"),
+    [("sachs", sachs_phrases), ("rough", rough_phrases), ("paper", paper_phrases)],
+)
+def test_the_manual_quotes_the_saved_results(suite, phrases):
+    root = Path(__file__).parents[2]
+    page = " ".join((root / "docs" / "benchmarks.md").read_text(encoding="utf-8").split())
+    for phrase in phrases(pd.read_csv(root / "notebooks" / "results" / f"{suite}.csv")):
+        assert phrase in page
