@@ -22,7 +22,8 @@ def test_alike_individuals_settle_on_no_unmarked_reversed_edge(graph, simulate, 
     # With equal noise and a Gaussian environment, nothing tells the directions.
     if draw != "normal":
         assert found.f1 >= 0.97
-        assert found.settled >= 0.65
+        # These seeds are kind to Laplace drives: over sixty, the share settled is about 0.6.
+        assert found.settled >= 0.85
 
 
 @pytest.mark.parametrize(("skew", "sign"), [("positive", 1), ("negative", -1)])
@@ -31,8 +32,8 @@ def test_a_given_skew_directs_blurred_scans(tally, skew, sign):
     trials = [(ICSL(skew=skew).fit(sign * np.array(tables)), truth) for tables, truth in scans]
     assert {skew_of(model) for model, _ in trials} == {sign}
     found = tally(trials)
-    assert found.f1 >= 0.8
-    assert found.wrong <= 0.15
+    assert found.f1 >= 0.85
+    assert found.wrong <= 0.1
     assert found.settled >= 0.6
 
 

@@ -72,5 +72,7 @@ def test_band_passed_data_give_the_graph(random_graph, simulate, tally):
         (ICSL().fit(simulate([truth] * 8, seed, 200, alter=band_passed)), truth)
         for seed, truth in enumerate(truths)
     )
-    assert found.f1 >= 0.9  # equal strengths in everyone make this the hardest case
-    assert found.wrong <= 0.1
+    # F1 averages 0.94 to 0.95, and ranges from 0.89 to 1 between sets of twelve seeds. A bound of
+    # 0.95 would sit at that mean, and fail about every other set.
+    assert found.f1 >= 0.9
+    assert found.wrong <= 0.05

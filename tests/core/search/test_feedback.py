@@ -39,7 +39,7 @@ def test_by_default_a_loop_is_opened_and_marked(two_way, simulate, edges_of, sha
         assert all(nx.is_directed_acyclic_graph(nx.DiGraph(each)) for each in edges_of(model))
         doubted = edges_of(model, doubt="loop")
         marked += list(doubted[:, 1, 2] | doubted[:, 2, 1])
-        assert not doubted[:, 4].any() and not doubted[:, 5].any()
+        assert doubted.sum() == sum(marked[-6:])
     # With equal strengths in everyone, an acyclic graph can leave no trace to follow.
     assert np.mean(marked) >= (0.75 if shared else 0.9)
     assert "feedback=True" in raised(model)["loops"].advice

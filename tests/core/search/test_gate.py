@@ -73,7 +73,8 @@ def test_no_accepted_move_raises_the_score(monkeypatch, troubled, shared, troubl
     for seed in range(2):
         ICSL(feedback=trouble == "loop").fit(troubled(seed, shared, trouble))
     assert verdicts
-    assert any(verdicts) or trouble != "loop"  # elsewhere the start may be the best already
+    # On clean data the start is often the best graph already, and every move is rightly refused.
+    assert any(verdicts) or trouble == "none"
 
 
 def test_a_rejected_proposal_leaves_nothing_behind(monkeypatch):

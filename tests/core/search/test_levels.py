@@ -88,8 +88,10 @@ def test_graphs_that_all_differ_share_nothing(random_graph, simulate, edges_of, 
     truths = [random_graph(seed, size=10, edges=10) for seed in range(8)]
     model = ICSL().fit(simulate(truths, 0, 400, shared, noise=(0.3, 0.5)))
     assert not edges_of(model, level="population").any()
-    # Two of them may be alike enough by chance to pass for a subgroup.
-    assert edges_of(model, level="individual").sum() >= 0.8 * edges_of(model).sum()
+    # By chance, one of these graphs has five and six of its ten pairs in common with two others,
+    # and the aligned fit finds a subgroup there. On 19 other draws the share is above 0.93.
+    least = 0.8 if shared else 0.9
+    assert edges_of(model, level="individual").sum() >= least * edges_of(model).sum()
     assert tally([(model, truths)]).f1 >= 0.95
 
 
