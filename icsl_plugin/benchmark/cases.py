@@ -1,6 +1,22 @@
 """Real cases with some known directions, read from the user's folder.
 
 docs/datasets.md describes the folder: ``known.csv`` beside ``series/``, ``tables/`` and ``pairs/``.
+
+The saved results in ``notebooks/results`` are for these cases:
+
+- Daily weather at 9 European stations, from ECA&D (Klein Tank et al. 2002) by way of
+  florian-huber/weather_prediction_dataset. The directions are model-labelled, from physics.
+- Hourly weather and pollutants at 6 stations, from UCI's Beijing Multi-Site Air Quality data. The
+  directions are model-labelled, from physics.
+- The monitoring of two IT systems, with the publishers' graphs, from
+  ckassaad/Case_Studies_of_Causal_Discovery_from_IT_Monitoring_Time_Series.
+- Daily returns of 9 indices, with a year as an individual, from Yahoo Finance by way of
+  weiqinggu/ThomasAnastosGuResearch. The directions are model-labelled, from the clock.
+- Six tables (abalone, airfoil, diabetes, heights, white wine and yacht) from
+  cmu-phil/example-causal-datasets. The directions are model-labelled, from physics and each study's
+  design.
+- 50 of the Tübingen cause-effect pairs (Mooij et al., JMLR 2016), by way of the same repository,
+  with the published directions.
 """
 
 from __future__ import annotations

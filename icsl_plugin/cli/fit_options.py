@@ -1,4 +1,9 @@
-"""The options of ``icsl fit``."""
+"""The options of ``icsl fit``.
+
+``--na-values`` does not apply to ``--confound-files``. ``--interventions`` repeats a condition for
+several targets, and alone it means ``{}``. ``--threshold`` holds for the consensus tables and the
+report, while the summary keeps 0.5.
+"""
 
 from __future__ import annotations
 

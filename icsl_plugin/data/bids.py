@@ -1,4 +1,11 @@
-"""What a name such as 'sub-01_task-rest_run-2_bold' says, as the BIDS specification defines it."""
+"""What a name such as 'sub-01_task-rest_run-2_bold' says, as the BIDS specification defines it.
+
+In a BIDS data set, descriptions such as ``participants.tsv`` are skipped, as are confounds and
+physiological recordings if there are other series. A subject's files that differ in ``ses``,
+``acq``, ``ce``, ``dir``, ``run`` or ``split`` can be the runs of one individual. If they differ in
+anything else, the user must choose one kind. Confounds that were read from files are matched to the
+recordings by these names, and an ambiguous match is an error.
+"""
 
 from __future__ import annotations
 

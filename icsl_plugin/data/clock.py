@@ -1,4 +1,8 @@
-"""Find the step that time stamps keep, and count and name the moments between them."""
+"""Find the step that time stamps keep, and count and name the moments between them.
+
+Stamps may stray by 30% of a step. Months count by the calendar, and daily data without weekends
+count in working days.
+"""
 
 from __future__ import annotations
 

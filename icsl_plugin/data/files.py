@@ -85,6 +85,20 @@ def read_population(
     ------
     DataError
         If a file cannot be read, or reads in two ways. The message names the place and the fix.
+
+    Notes
+    -----
+    Hidden files, documents and subfolders are ignored, and other files that hold no recording are
+    skipped with a warning.
+
+    Decimal commas, separators of thousands, comments, titles above the header and a saved index all
+    give the same result as a clean file. A row of units or totals is left out with a warning.
+    ``NA``, ``n/a``, ``NaN``, ``null``, ``None``, ``#N/A``, ``.`` and an empty cell are missing
+    values. A first row of whole numbers, such as an atlas's labels, is the header if every file
+    starts with it.
+
+    Of CONN's files, ``runs="session"`` keeps the sessions of ``Condition000`` apart, and any other
+    condition gives the scans that have weight in it.
     """
     if decimal not in (None, ".", ","):
         raise ICSLError(f"decimal must be '.' or ','; got {decimal!r}.")

@@ -1,4 +1,9 @@
-"""Prior knowledge in three dialects, checked and turned into constraint matrices."""
+"""Prior knowledge in three dialects, checked and turned into constraint matrices.
+
+Knowledge that contradicts itself, names an unknown variable or requires an edge beyond ``lags``
+raises a `KnowledgeError`. In a fit, a forbidden path loses its weakest edge, and a required path
+that is missing gets the direct edge.
+"""
 
 from __future__ import annotations
 

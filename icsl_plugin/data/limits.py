@@ -1,4 +1,10 @@
-"""How small and how large a population may be. Sizes are checked before anything is copied."""
+"""How small and how large a population may be. Sizes are checked before anything is copied.
+
+The limit on matrix entries counts individuals × (variables × (lags + 1))², and the limit on a file
+holds for one text file or workbook, unpacked. Elsewhere the fit refuses duplicate column names,
+time stamps or individuals, undeclared text, complex or infinite values, and tables that seem to be
+transposed.
+"""
 
 from __future__ import annotations
 

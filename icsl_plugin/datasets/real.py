@@ -1,4 +1,17 @@
-"""What the loaders of real data return, and where they look for files."""
+"""What the loaders of real data return, and where they look for files.
+
+All files but the prices are checked against their checksums. To work offline, lay out the folder
+that ``ICSL_DATA_DIR`` names like this::
+
+    fmri_rhyming/sub001.cent-table.9.continuous.txt    and the other eight subjects
+    bold_simulation/Network1_amp/sim-01.Network1_amp.continuous.txt    up to sim-10
+    bold_simulation/Network1_amp/Network1_amp.ground.truth.graph.txt
+    light_tunnel/lt_interventions_standard_v1.zip
+    stock_indices/N225.csv
+
+A file of prices has the columns Date (as 2015-01-31) and Adj Close, and covers the years to within
+ten days.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,9 @@
-"""Which edges' strengths go with a score or a label: a weighted regression, by permutation."""
+"""Which edges' strengths go with a score or a label: a weighted regression, by permutation.
+
+Individuals are weighted by their precision, and the t statistic has robust errors. Its p-value is
+the larger of those from permuting the residuals and from flipping their signs, with Westfall and
+Young's correction for all edges.
+"""
 
 from __future__ import annotations
 

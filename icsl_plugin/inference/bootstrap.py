@@ -1,4 +1,8 @@
-"""Refit on resampled rows, through whichever joblib backend is active."""
+"""Refit on resampled rows, through whichever joblib backend is active.
+
+Inside ``joblib.parallel_config(backend="dask")`` the draws go to a cluster, whose workers need the
+package installed. The results are the same. Draws that fail are left out with a warning.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,8 @@
-"""Which edges differ between labelled groups, by a permutation test."""
+"""Which edges differ between labelled groups, by a permutation test.
+
+The correction for all edges is Westfall and Young's. The size of the edge's strength must differ
+too, since a weak edge may only be easier to detect in one group.
+"""
 
 from __future__ import annotations
 

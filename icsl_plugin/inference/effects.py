@@ -1,4 +1,7 @@
-"""Total effects and lingam's test of independent errors."""
+"""Total effects and lingam's test of independent errors.
+
+On other data than the fit's, the strengths are first estimated again.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,8 @@
-"""Graphs for new individuals, who are fitted beside the old ones and so borrow from them."""
+"""Graphs for new individuals, who are fitted beside the old ones and so borrow from them.
+
+If the fit was aligned, new rows are paired by time where possible, and otherwise from the first row
+on.
+"""
 
 from __future__ import annotations
 

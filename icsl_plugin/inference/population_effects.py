@@ -4,6 +4,10 @@ Each variable is regressed on all its causes in the table, and on each individua
 causes. The errors come from how the individuals differ, and allow for a shared environment. The
 bias of centring is removed, so inertia is higher by about (1 + ρ) / n than in a mixed model on
 centred rows; otherwise the table agrees with statsmodels' MixedLM.
+
+A same-row edge is in the table if it is the population's or a subgroup's, or if over a tenth of the
+individuals and at least three have it. Lagged effects are adjusted for the decided same-row causes,
+and not for undecided ones.
 """
 
 from __future__ import annotations

@@ -1,4 +1,8 @@
-"""Every common edge, estimated in everyone."""
+"""Every common edge, estimated in everyone.
+
+Each value is a regression on that individual's cleaned rows, corrected for autocorrelation, short
+series, the environment and loops. NaN means that those rows cannot give an estimate.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,9 @@
-"""Who resembles whom."""
+"""Who resembles whom.
+
+The individuals are clustered by Ward's method. A latent class model chooses the number of groups
+for edges, and the gap statistic for strengths. The stability is the adjusted Rand index between the
+split and those of subsamples.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,7 @@
-"""The rows that were left out, in the user's labels."""
+"""The rows that were left out, in the user's labels.
+
+Where rows are paired by time, a row's number counts the moments that anyone has.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,9 @@
-"""Each edge as a function of its cause: for one individual, and for a typical one."""
+"""Each edge as a function of its cause: for one individual, and for a typical one.
+
+A category's probabilities come from multinomial logistic regression. A consensus gives the median
+of its holders' curves, each on its holder's own scale. A lagged edge is followed in
+``consensus(lag=1)``.
+"""
 
 from __future__ import annotations
 

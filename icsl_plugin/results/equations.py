@@ -1,4 +1,7 @@
-"""A graph as equations in the data's units: what predicts, and what simulates."""
+"""A graph as equations in the data's units: what predicts, and what simulates.
+
+With lags or loops a simulation gives the steady state, and an unstable graph is refused.
+"""
 
 from __future__ import annotations
 

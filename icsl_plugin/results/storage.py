@@ -1,7 +1,23 @@
 """The saved model: a zip archive of one JSON document and plain arrays (see docs/saving.md).
 
+``model.json`` has the ``format``, its ``version``, the ``settings``, the labels of the
+``individuals`` and ``variables``, and the names of the arrays in ``members``. Labels keep their
+type if they are text, numbers, dates or the like, and otherwise become text, with a warning. A
+label that JSON lacks is written like ``{"date": "2020-03-01"}``. The array ``data`` holds the
+uncleaned tables, stacked with the given ``lengths``, and ``adjacency`` holds the graphs as
+[individual, effect, cause]. The tables below give the name, type and shape of every entry, and
+``core/types.py`` their meanings and codes. Saving creates no folder.
+
+A reader uses the default for an optional entry that is absent, and passes over any that it does not
+know. A model of format 2 keeps the levels that it saved. One of format 1 gets the level
+"individual" for every edge, and the doubt "direction" for undecided ones. The consensus is never
+stored, and is voted on by today's rule.
+
 A new field needs one row in the tables below, and a default in its class for the files that lack
-it. Names and tags are frozen once released.
+it. A test fails for a field without a row. If older files meant something other than the default,
+say so with ``formerly=``. If an older release must not pass over the field, also raise `_VERSION`.
+Names and tags are frozen once released, and ``version_1.icsl`` and ``version_2.icsl`` in
+``tests/results`` must keep loading and are never regenerated.
 """
 
 from __future__ import annotations

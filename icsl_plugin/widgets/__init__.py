@@ -62,6 +62,17 @@ def explore(
     -------
     Explorer
         A widget whose ``model`` attribute is the current model.
+
+    Notes
+    -----
+    The variables stay in place from one individual to the next, unless you choose "Own layout".
+    "Draw as" switches between arrows and a matrix. "Vote threshold" and "Minimum strength" redraw
+    without a refit, and with lags, "Edges from" shows the lagged edges.
+
+    An edge is forbidden or required at the lag on show. A refit that fails leaves the model as it
+    was, and one that succeeds discards the bootstrap. Changing ``missing`` needs the original
+    tables if they had empty cells. The exported code calls `reproduce`, which raises an error if
+    the data or the graphs have changed.
     """
     from .explorer import Explorer
     from .opening import open_state

@@ -1,4 +1,9 @@
-"""A model's results as a folder, in which every file of ours describes the same model."""
+"""A model's results as a folder, in which every file of ours describes the same model.
+
+No file is ever left half written. The CSV files are UTF-8, and a name that starts with ``=``,
+``+``, ``-`` or ``@`` gets a leading apostrophe, so that a spreadsheet does not run it. The
+population's effects are written for up to 2,000 lagged pairs.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,7 @@
-"""Match the individuals' columns by name, and copy them out as numbers."""
+"""Match the individuals' columns by name, and copy them out as numbers.
+
+Booleans and numbers stored as text become numbers.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,8 @@
-"""Give every row its confounds, from named columns or from tables of their own."""
+"""Give every row its confounds, from named columns or from tables of their own.
+
+Rows are matched by run and time, or else by index or position. A confound that is missing only in a
+run's first row, as fMRIPrep's derivatives are, takes the second row's value.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,7 @@
-"""In a table that comes alone, tell an id from a variable that the rows are merely sorted by."""
+"""In a table that comes alone, tell an id from a variable that the rows are merely sorted by.
+
+If such a column is no id, the user can leave it out, name it in ``runs``, or pass ``[table]``.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,8 @@
-"""Move the time column to the index, and keep dates and counters out of the variables."""
+"""Move the time column to the index, and keep dates and counters out of the variables.
+
+A column of dates, or a counter with a name such as ``time`` or ``scan``, is taken as the time, with
+a warning.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,7 @@
-"""Put each individual's rows in order of time, and mark the borders of its days and runs."""
+"""Put each individual's rows in order of time, and mark the borders of its days and runs.
+
+A DataFrame that kept its index through ``sort_values`` is put back in the order of that index.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,7 @@
-"""Find the schedule within days or runs: its borders, and the prompts or scans that were missed."""
+"""Find the schedule within days or runs: its borders, and the prompts or scans that were missed.
+
+A prompt that has no row is no error.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,7 @@
-"""Understand time stamps: parse them, and put them in order."""
+"""Understand time stamps: parse them, and put them in order.
+
+An ambiguous date such as 01/02/2024 is an error unless the other dates settle it.
+"""
 
 from __future__ import annotations
 

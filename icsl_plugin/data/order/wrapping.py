@@ -1,4 +1,7 @@
-"""Stamps that start again: times of day at midnight, dates at New Year, years at a century."""
+"""Stamps that start again: times of day at midnight, dates at New Year, years at a century.
+
+Where they do, the order of the rows in the file decides.
+"""
 
 from __future__ import annotations
 
