@@ -5,11 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial, update_wrapper
-from typing import Any, cast
+from typing import Any
 
-from numba import njit, types
-from numba.core.cgutils import create_struct_proxy
-from numba.extending import intrinsic
+from numba import njit
 
 _OPTIONS: dict[str, Any] = {
     "nogil": True,
@@ -52,26 +50,3 @@ inner: Callable[..., Any] = partial(njit, **_OPTIONS, no_cpython_wrapper=True)
 inlined: Callable[..., Any] = partial(inner, forceinline=True)
 # For steps with one caller. Compiled apart, each would compile all that it calls once more.
 merged: Callable[..., Any] = partial(inner, inline="always")
-
-
-def _borrow(typing_context: Any, value: Any) -> Any:
-    def without_owners(context: Any, builder: Any, kind: Any, own: Any) -> Any:
-        if isinstance(kind, types.Array):
-            array = create_struct_proxy(kind)(context, builder, value=own)
-            array.meminfo = array.meminfo.type(None)
-            return array._getvalue()  # as numba's guide to extensions has it
-        parts: Any = kind if isinstance(kind, types.BaseTuple) else ()
-        for k, part in enumerate(parts):
-            item = without_owners(context, builder, part, builder.extract_value(own, k))
-            own = builder.insert_value(own, item, k)
-        return own
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return without_owners(context, builder, value, arguments[0])
-
-    return value(value), generate
-
-
-# Gives a function's arguments back with arrays, in tuples however nested, that count no
-# references. The caller keeps them alive. Counting those of a `Problem` slows a search by a third.
-borrowed: Callable[[Any], Any] = cast(Any, intrinsic(_borrow))

@@ -16,7 +16,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..compiled import borrowed, inlined, inner, merged
+from ..compiled import inlined, merged
 from ..model.blocks import Blocks
 from ..model.study import Study
 from .memory import memory_cost
@@ -26,7 +26,7 @@ from .sharing import NOT_SHARED, Sharing, shared_cost
 
 _FIT, _SHAPE = range(2)  # the two parts that are remembered
 _MEMORY = np.dtype([("key", np.uint64), ("cost", float)])
-_SLOTS_PER_CANDIDATE = 64
+SLOTS_PER_CANDIDATE = 64
 
 
 class Cost(NamedTuple):
@@ -62,7 +62,7 @@ class Cost(NamedTuple):
             study.coarse_candidates,
             sharing,
             Regression.for_blocks(together, candidates),
-            np.zeros((2, _SLOTS_PER_CANDIDATE * candidates), _MEMORY),
+            np.zeros((2, SLOTS_PER_CANDIDATE * candidates), _MEMORY),
             np.empty(candidates, dtype=bool),
             np.empty(KNOTS + DENSITIES + blocks.lengths.max()),
         )
@@ -90,11 +90,10 @@ def gaussian_cost(cost: Cost, members: np.ndarray, effect: int, size: int) -> fl
     return total
 
 
-@inner
+@merged
 def fit_cost(cost: Cost, members: np.ndarray, effect: int, parents: np.ndarray) -> float:
     """The cost without the non-Gaussian term. This overwrites `cost.fit`."""
-    cost, members, parents = borrowed((cost, members, parents))
-    key = _key(members, effect, parents)
+    key = family_key(members, effect, parents)
     known = cost.memory[_FIT, key % np.uint64(cost.memory.shape[1])]
     if known.key != key:
         known.key = key
@@ -112,7 +111,7 @@ def shape_cost(cost: Cost, members: np.ndarray, effect: int, parents: np.ndarray
     """The terms that need the residual itself. This overwrites `cost.fit`."""
     if not (len(cost.shapes) or cost.remembering) or cost.coarse[effect]:
         return 0.0
-    key = _key(members, effect, parents)
+    key = family_key(members, effect, parents)
     known = cost.memory[_SHAPE, key % np.uint64(cost.memory.shape[1])]
     if known.key != key:
         blocks, counts = cost.blocks, cost.values[:KNOTS]
@@ -135,7 +134,7 @@ def shape_cost(cost: Cost, members: np.ndarray, effect: int, parents: np.ndarray
 
 
 @inlined
-def _key(members: np.ndarray, effect: int, parents: np.ndarray) -> np.uint64:
+def family_key(members: np.ndarray, effect: int, parents: np.ndarray) -> np.uint64:
     """A hash of the family. The sets of blocks that one `Cost` meets differ in their first."""
     key = _scrambled(np.uint64(members[0] * len(parents) + effect))
     for c in range(len(parents)):

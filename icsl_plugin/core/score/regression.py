@@ -10,8 +10,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..compiled import borrowed, inlined, inner, kernel
+from ..compiled import inlined, inner, kernel
 from ..model.blocks import Blocks
+from ..references import by_reference
 
 COLLINEAR = 1e-7  # a candidate with less variance left adds nothing to the parents
 EXACT = 1e-12  # the least variance that a regression is believed to leave
@@ -37,16 +38,17 @@ class Regression(NamedTuple):
         return cls(np.empty(candidates, dtype=np.int64), *square, *flat)
 
 
-@inlined
+@inner
 def add_parent(
     blocks: Blocks, members: np.ndarray, fit: Regression, effect: int, size: int, parent: int
 ) -> None:
     """Make `parent` regressor number `size`, in each of the `members` of the blocks."""
     basis, inverse, cross = fit.basis, fit.inverse, blocks.cross
+    variance, covariance = fit.variance, fit.covariance
     candidates = cross.shape[2]
     fit.chosen[size] = parent
     for b in range(len(members)):
-        block, scale = members[b], 1.0 / np.sqrt(max(fit.variance[b, parent], EXACT))
+        block, scale = members[b], 1.0 / np.sqrt(max(variance[b, parent], EXACT))
         # The parent's correlation with each candidate, less what the earlier parents explain.
         row = blocks.grams[block, parent] if parent < candidates - 1 else cross[block, effect]
         for c in range(candidates - 1):
@@ -60,8 +62,8 @@ def add_parent(
         for c in range(candidates):
             value = basis[b, size, c] * scale
             basis[b, size, c] = value
-            fit.variance[b, c] -= value * value
-            fit.covariance[b, c] -= value * explained
+            variance[b, c] -= value * value
+            covariance[b, c] -= value * explained
 
         inverse[b, size, size] = scale
         fit.coefficient[b, size] = scale * explained
@@ -81,21 +83,22 @@ def regress(
     blocks: Blocks, members: np.ndarray, fit: Regression, effect: int, parents: np.ndarray
 ) -> int:
     """Regress `effect` on the candidates masked by `parents`, and return the number of columns."""
-    blocks, members, fit, parents = borrowed((blocks, members, fit, parents))
-    last = len(parents) - 1
+    variance, covariance, last = fit.variance, fit.covariance, len(parents) - 1
+    variances, grams = blocks.variances, blocks.grams
     for b in range(len(members)):
         block = members[b]
         for c in range(last):
-            fit.variance[b, c] = blocks.variances[block, c]
-            fit.covariance[b, c] = blocks.grams[block, effect, c]
-        fit.variance[b, last] = blocks.cross[block, effect, last]
-        fit.covariance[b, last] = blocks.cross[block, effect, effect]
+            variance[b, c] = variances[block, c]
+            covariance[b, c] = grams[block, effect, c]
+        variance[b, last] = blocks.cross[block, effect, last]
+        covariance[b, last] = blocks.cross[block, effect, effect]
     size: Any = np.int64(0)  # a literal 0 would make numba compile `add_parent` twice
     for c in range(last + 1):
-        start, stop = blocks.companions[c, 0], blocks.companions[c, 1]
-        for k in range((1 + stop - start) * parents[c]):
-            add_parent(blocks, members, fit, effect, size, start + k - 1 if k else c)
-            size += 1
+        if parents[c]:
+            start, stop = blocks.companions[c, 0], blocks.companions[c, 1]
+            for k in range(1 + stop - start):
+                add_parent(blocks, members, fit, effect, size, start + k - 1 if k else c)
+                size += 1
     return size
 
 
@@ -124,10 +127,9 @@ def gain_of_parent(fit: Regression, b: int, effect: int, k: int) -> float:
 
 
 @inlined
-def gain_of_candidate(fit: Regression, b: int, effect: int, candidate: int) -> float:
-    """The same for a candidate, were it added."""
-    variance, squared = fit.variance[b, candidate], fit.covariance[b, candidate] ** 2
-    whole = variance * max(fit.variance[b, effect], EXACT)
+def gain_of_candidate(variance: float, covariance: float, left: float) -> float:
+    """The same for a candidate, were it added, where the parents have `left` this of the effect."""
+    whole, squared = variance * max(left, EXACT), covariance**2
     return squared / max(whole - squared, EXACT * whole) if variance >= COLLINEAR else 0.0
 
 
@@ -204,6 +206,7 @@ def _fit_lines(
     fitted: Fitted,
 ) -> None:
     only: Any = np.int64(0)
+    blocks, fit = by_reference(blocks), by_reference(fit)
     for line in range(len(effects)):
         effect, mask = effects[line], parents[line]
         size = regress(blocks, block[line : line + 1], fit, effect, mask)
@@ -221,9 +224,10 @@ def write_coefficients(
     fit: Regression, effect: int, size: int, coefficients: np.ndarray, gains: np.ndarray
 ) -> None:
     """Those of a regression in one block, with every candidate's gain."""
+    variance, covariance, left = fit.variance[0], fit.covariance[0], fit.variance[0, effect]
     for c in range(len(gains)):
         coefficients[c] = 0.0
-        gains[c] = np.copysign(gain_of_candidate(fit, 0, effect, c), fit.covariance[0, c])
+        gains[c] = np.copysign(gain_of_candidate(variance[c], covariance[c], left), covariance[c])
     gains[effect] = 0.0
     for k in range(size):
         slope = coefficients[fit.chosen[k]] = fit.coefficient[0, k]

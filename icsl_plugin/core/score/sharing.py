@@ -10,9 +10,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..compiled import borrowed, inlined, inner, kernel, merged
+from ..compiled import inlined, inner, kernel, merged
 from ..model.graphs import BLOCKED, LEVEL
 from ..model.moments import Moments
+from ..references import by_reference
 
 SLOPES, INTERCEPT, VARIANCE = 1, 2, 4  # the bits of what a block has of its own
 _EXACT = 1e-9  # of a typical variance: less than this is left by rounding alone
@@ -81,7 +82,6 @@ NOT_SHARED = Sharing.of(
 @inner
 def shared_cost(sharing: Sharing, effect: int, parents: np.ndarray) -> float:
     """The cost of `effect` given its `parents`, with the prices of its shifts."""
-    sharing, parents = borrowed((sharing, parents))
     size, blocks = 0, sharing.mechanisms[effect]
     for column in range(sharing.means.shape[1]):
         if parents[column]:
@@ -118,7 +118,7 @@ def shared_costs(
 ) -> None:
     """`shared_cost` for each line of `parents`, and its (lines, m) `fitted` mechanisms."""
     for line in range(len(effects)):
-        costs[line] = shared_cost(sharing, effects[line], parents[line])
+        costs[line] = shared_cost(by_reference(sharing), effects[line], parents[line])
         for c in range(fitted.shape[1]):
             fitted[line, c] = sharing.mechanisms[effects[line], c]
 

@@ -10,8 +10,8 @@ from ..model.study import Study
 from ..score.cost import Cost
 from ..score.price import FORBIDDEN, REQUIRED
 from ..score.regression import fit_families
+from .appraisals import Problem
 from .orders import Effort, Families, Found, Tasks, search_orders
-from .parents import Problem
 
 Start = tuple[np.ndarray, np.ndarray]  # k orders, and their (k, p, candidates) parents
 UNTIL_SETTLED = 10  # passes; hardly any search needs more than four
@@ -34,10 +34,10 @@ def best_graphs(
         Tasks(members, prices, orders, parents),
         Effort(passes, sliding, study.runtime.stop),
     )
-    problem = Problem.of(study, cost, members[0], prices[0])
     found = Found(orders[0].copy(), parents[0].copy(), np.empty(count), np.empty(count, bool))
     space = Families.empty(size, candidates), orders[0, 0].copy(), np.empty(size)
     while True:
+        problem = Problem.of(study, cost, members[0], prices[0])
         study.runtime.run(search_orders, problem, tasks, effort, *space, found)
         if not study.constraints.has_paths or not _price_broken_paths(study, cost, tasks, found):
             return found

@@ -14,16 +14,18 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
 
-from ..compiled import borrowed, kernel, merged
+from ..compiled import kernel, merged
 from ..model.columns import FORM
 from ..model.graphs import Graphs
 from ..model.study import Members
+from ..references import by_reference
 from ..score.cost import Cost
 from ..score.price import FORBIDDEN
 from ..score.regression import regress, write_coefficients
 from ..score.total import Score
+from .appraisals import Problem, posed_for
 from .best_graphs import with_required
-from .parents import Problem, choose_parents, posed_for
+from .parents import choose_parents
 from .sweeps import pass_on_residuals, renew_environment
 
 KEEP, PRUNE, FREE = range(3)  # the parents stay; change but close no new loop; change at will
@@ -120,12 +122,12 @@ def _refit_equations(
     space: np.ndarray,
     promising: np.ndarray,
 ) -> None:
-    template, system, space = borrowed((template, system, space))
+    template = by_reference(template)
     cost, size = template.cost, system.totals.shape[1]
     caused, place, change = space[0], space[1, :size], space[2, :size]
     for k in range(len(prices)):
         members, totals = template.members[k : k + 1], system.totals[k]
-        problem = posed_for(template, members, prices[k])
+        problem = by_reference(posed_for(template, members, prices[k]))
         for effect in effects:
             parents, slopes = system.parents[k, effect], system.coefficients[k, effect]
             for j in range(size):
@@ -153,14 +155,12 @@ def _free_the_columns(
     cost: Cost, k: int, gram: np.ndarray, effect: int, caused: np.ndarray
 ) -> None:
     """Rewrite block k's correlations as those of each column less what the effect causes of it."""
-    blocks = cost.blocks
+    blocks, grams = cost.blocks, cost.blocks.grams
     for a in range(len(gram)):
         with_effect = gram[effect, a] - caused[a] * gram[effect, effect]
         for b in range(len(gram)):
-            blocks.grams[k, a, b] = (
-                gram[a, b] - caused[a] * gram[effect, b] - with_effect * caused[b]
-            )
-        blocks.variances[k, a] = blocks.grams[k, a, a]
+            grams[k, a, b] = gram[a, b] - caused[a] * gram[effect, b] - with_effect * caused[b]
+        blocks.variances[k, a] = grams[k, a, a]
         blocks.cross[k, effect, a] -= caused[a] * blocks.cross[k, effect, effect]
 
 

@@ -11,8 +11,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..compiled import borrowed, inlined, inner, kernel, merged
-from .parents import Problem, choose_parents, posed_for
+from ..compiled import inlined, inner, kernel, merged
+from ..references import by_reference
+from .appraisals import Problem, posed_for
+from .parents import choose_parents
 
 _GAIN = 1e-5  # smaller gains are rounding between equivalent graphs
 
@@ -60,9 +62,10 @@ class Found(NamedTuple):
 @inner
 def _copy(families: Families, source: int, target: int, variable: int) -> None:
     families.score[target, variable] = families.score[source, variable]
-    for c in range(families.parents.shape[2]):
-        families.parents[target, variable, c] = families.parents[source, variable, c]
-        families.promising[target, variable, c] = families.promising[source, variable, c]
+    parents, promising = families.parents, families.promising
+    for c in range(parents.shape[2] * (source != target)):
+        parents[target, variable, c] = parents[source, variable, c]
+        promising[target, variable, c] = promising[source, variable, c]
 
 
 @merged
@@ -268,10 +271,11 @@ def search_orders(
     best: Found,
 ) -> None:
     """For each task, search from each of its starts, and write the result to `best`."""
-    template, tasks, families, order, place = borrowed((template, tasks, families, order, place))
+    template, tasks, families = by_reference(template), by_reference(tasks), by_reference(families)
+    effort, best = by_reference(effort), by_reference(best)
     size, candidates = families.parents.shape[1:]
     for task in range(len(tasks.members)):
-        problem = posed_for(template, tasks.members[task], tasks.prices[task])
+        problem = by_reference(posed_for(template, tasks.members[task], tasks.prices[task]))
         for start in range(len(tasks.orders)):
             # A graph with no edge against the best order so far has nothing new to offer.
             if start and not _goes_against(tasks.parents[start, task], best.orders[task]):

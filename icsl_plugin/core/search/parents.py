@@ -6,42 +6,14 @@ once the parents are chosen, and so bears on the order alone.
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
-
 import numpy as np
 
-from ..compiled import borrowed, inlined, inner, merged
+from ..compiled import inlined, inner, merged
 from ..model.graphs import LEVEL
-from ..model.study import Study
-from ..score.cost import Cost, compiled_crowding, fit_cost, gaussian_cost, shape_cost
+from ..score.cost import Cost, fit_cost, shape_cost
 from ..score.price import FORBIDDEN, REQUIRED
-from ..score.regression import add_parent, gain_of_candidate, gain_of_parent, regress
-
-_TIE = 1e-7  # gains closer than this are equal, so that rounding decides nothing
-_NONE: Any = np.int64(-1)  # a literal would make numba compile `add_parent` twice
-
-
-class Problem(NamedTuple):
-    """To find one graph for some blocks."""
-
-    cost: Cost
-    members: np.ndarray  # the blocks
-    prices: np.ndarray  # (p, candidates) of each edge
-    precedes: np.ndarray  # (p, p) bool, [later, earlier]
-    sources: np.ndarray  # (candidates,) as in `Columns`
-    gains: np.ndarray  # (candidates,) space for what each would gain
-
-    @classmethod
-    def of(cls, study: Study, cost: Cost, members: np.ndarray, prices: np.ndarray) -> Problem:
-        known = study.constraints.precedes, study.columns.sources
-        return cls(cost, members, prices, *known, np.empty(study.width + 1))
-
-
-@inlined
-def posed_for(problem: Problem, members: np.ndarray, prices: np.ndarray) -> Problem:
-    """The same problem for other blocks, at their own prices."""
-    cost, _, _, precedes, sources, gains = problem
-    return Problem(cost, members, prices, precedes, sources, gains)
+from ..score.regression import regress
+from .appraisals import NONE, TIE, Problem, appraise, companions, paid, write_gains
 
 
 @inner
@@ -53,25 +25,22 @@ def choose_parents(
     Returns their cost and prices. `promising` gets the candidates that are worth trying, should
     the order allow it.
     """
-    problem, place, parents, promising = borrowed((problem, place, parents, promising))
     cost, members, prices = problem.cost, problem.members, problem.prices[effect]
-    any_groups = False
     for c in range(len(parents)):
-        wanted = parents[c] or prices[c] == REQUIRED
-        parents[c] = wanted and _is_open(problem, effect, place, c)
-        if problem.sources[c] != c:
-            parents[c] &= parents[problem.sources[c]]
-            any_groups = True
-    quick = not len(cost.sharing.means) and not _companions(problem, effect)
-    total = _grow_and_shrink(problem, effect, place, parents, promising, quick)
-    if any_groups or not quick:
-        # In near-singular data, rounding can make these two steps undo each other for ever.
-        for _ in range(4 * len(parents)):
-            if not _toggle_best(problem, effect, place, parents, promising):
-                break
-            _grow_and_shrink(problem, effect, place, parents, promising, quick)
-        total = fit_cost(cost, members, effect, parents)
-    return total + _paid(prices, parents) + shape_cost(cost, members, effect, parents)
+        if parents[c] or prices[c] == REQUIRED:
+            source = problem.sources[c]
+            parents[c] = _is_open(problem, effect, place, c) and (source == c or parents[source])
+    quick = not len(cost.sharing.means) and not companions(problem, effect)
+    total = 0.0
+    # In near-singular data, rounding can make these two steps undo each other for ever.
+    for _ in range(4 * len(parents)):
+        total = _grow_and_shrink(problem, effect, place, parents, promising, quick)
+        if quick and not problem.has_groups:
+            break
+        changed, total = _toggle_best(problem, effect, place, parents, promising)
+        if not changed:
+            break
+    return total + shape_cost(cost, members, effect, parents)
 
 
 @inlined
@@ -81,22 +50,7 @@ def _is_open(problem: Problem, effect: int, place: np.ndarray, candidate: int) -
     return earlier and problem.prices[effect, candidate] != FORBIDDEN
 
 
-@inlined
-def _companions(problem: Problem, candidate: int) -> int:
-    spans = problem.cost.blocks.companions
-    return spans[candidate, 1] - spans[candidate, 0]
-
-
-@inlined
-def _paid(prices: np.ndarray, parents: np.ndarray) -> float:
-    total = 0.0
-    for c in range(len(parents)):
-        if parents[c] and prices[c] != REQUIRED:
-            total += prices[c]
-    return total
-
-
-@inner
+@merged
 def _grow_and_shrink(
     problem: Problem,
     effect: int,
@@ -105,122 +59,72 @@ def _grow_and_shrink(
     promising: np.ndarray,
     moving: bool,
 ) -> float:
-    """Drop and add single columns while that pays, and return the Gaussian cost.
+    """Drop and add single columns while that pays, and return the Gaussian cost and the prices.
 
-    Each block has slopes of its own here, so one regression shows what every step would gain.
-    Unless `moving`, this only finds those gains.
+    Unless `moving`, this only finds the promising candidates.
     """
-    problem, place, parents, promising = borrowed((problem, place, parents, promising))
-    blocks, members, fit = problem.cost.blocks, problem.members, problem.cost.fit
-    size = regress(blocks, members, fit, effect, parents)
+    slot = 0
     # Every step lowers the cost; the bound guards against rounding in near-singular data.
     for _ in range(4 * len(parents)):
-        weakest = _weakest_parent(problem, effect, size) if moving else _NONE
-        if weakest != _NONE:
-            parents[weakest] = False
-            size = regress(blocks, members, fit, effect, parents)
+        slot = appraise(problem, effect, parents, moving)
+        found, added = problem.appraisals[slot], NONE
+        if found.weakest != NONE:
+            parents[found.weakest] = False
             continue
-        strongest = _strongest_candidate(problem, effect, place, parents, promising, size)
-        if strongest == _NONE or not moving:
+        for rank in range(found.paying * moving):
+            if _is_open(problem, effect, place, np.int64(problem.rankings[slot, rank])):
+                added = np.int64(problem.rankings[slot, rank])
+                break
+        if added == NONE:
             break
-        parents[strongest] = True
-        add_parent(blocks, members, fit, effect, size, strongest)
-        size += 1
-    return gaussian_cost(problem.cost, members, effect, size)
-
-
-@inlined
-def _crowding(problem: Problem, k: int) -> float:
-    total = 0.0
-    for block in problem.members:
-        total += compiled_crowding(problem.cost.blocks.rows[block], k)
-    return total
-
-
-@merged
-def _weakest_parent(problem: Problem, effect: int, size: int) -> int:
-    """The single column that falls furthest short of its price, if any does."""
-    fit, rows, members = problem.cost.fit, problem.cost.blocks.rows, problem.members
-    weakest, shortfall, crowding = _NONE, _TIE, _crowding(problem, size)
-    for k in range(size):
-        parent = fit.chosen[k]
-        price, alone = problem.prices[effect, parent] + crowding, problem.sources[parent] == parent
-        for other in fit.chosen[:size]:
-            alone &= problem.sources[other] != parent or other == parent
-        for b in range(len(members) * alone):
-            price -= rows[members[b]] * np.log1p(gain_of_parent(fit, b, effect, k))
-        if alone and price > shortfall + _TIE:
-            weakest, shortfall = parent, price
-    return weakest
-
-
-@merged
-def _strongest_candidate(
-    problem: Problem,
-    effect: int,
-    place: np.ndarray,
-    parents: np.ndarray,
-    promising: np.ndarray,
-    size: int,
-) -> int:
-    """The single column that gains most beyond its price, if any does."""
-    fit, rows, members = problem.cost.fit, problem.cost.blocks.rows, problem.members
-    prices, gains = problem.prices[effect], problem.gains
-    # log(1 + gain) is at most the gain itself, which rules out most candidates at little cost.
-    for c in range(len(gains)):
-        gains[c] = 0.0
-    for b in range(len(members)):
-        for c in range(len(gains)):
-            gains[c] += rows[members[b]] * gain_of_candidate(fit, b, effect, c)
-    strongest, surplus = _NONE, _crowding(problem, size + 1)
-    for c in range(len(gains)):
+        parents[added] = True
+    for c in range(len(promising)):
         promising[c] = False
-        if (
-            2 * gains[c] > prices[c]
-            and c != effect
-            and not parents[c]
-            and problem.sources[c] == c
-            and not _companions(problem, c)
-        ):
-            gain = 0.0
-            for b in range(len(members)):
-                gain += rows[members[b]] * np.log1p(gain_of_candidate(fit, b, effect, c))
-            # With half the price, it may still win by replacing a parent.
-            promising[c] = gain > 0 and 2 * gain > prices[c]
-            if (
-                gain > 0
-                and gain - prices[c] > surplus + _TIE
-                and _is_open(problem, effect, place, c)
-            ):
-                strongest, surplus = c, gain - prices[c]
-    return strongest
+    for rank in range(problem.appraisals[slot].promising):
+        promising[problem.rankings[slot, rank]] = True
+    return problem.appraisals[slot].cost
 
 
 @merged
 def _toggle_best(
     problem: Problem, effect: int, place: np.ndarray, parents: np.ndarray, promising: np.ndarray
-) -> bool:
-    """Make the best change that only the whole cost can judge, if it pays.
+) -> tuple[bool, float]:
+    """Make the best change that only the whole cost can judge, if it pays. Also gives that cost.
 
     Those are a group of columns, and any parent of a category or of a shared mechanism.
     """
     cost, members, prices = problem.cost, problem.members, problem.prices[effect]
-    best, least = _NONE, fit_cost(cost, members, effect, parents) + _paid(prices, parents)
-    for c in range(len(parents)):
-        if prices[c] == REQUIRED or prices[c] == FORBIDDEN:
+    regress(cost.blocks, members, cost.fit, effect, parents)
+    write_gains(problem, effect)
+    best, least = NONE, np.inf
+    for c in range(NONE, len(parents)):  # first as they are
+        if c != NONE and not _may_toggle(problem, effect, place, parents, promising, c):
             continue
-        if not parents[c]:
-            hopeful = _is_hopeful(problem, effect, parents, c)
-            promising[problem.sources[c]] |= hopeful
-            if not hopeful or not _is_open(problem, effect, place, c):
-                continue
         _toggled(problem, parents, c, cost.mask)
-        value = fit_cost(cost, members, effect, cost.mask) + _paid(prices, cost.mask)
-        if value < least - _TIE:
+        value = fit_cost(cost, members, effect, cost.mask) + paid(prices, cost.mask)
+        if value < least - TIE:
             best, least = c, value
-    if best != _NONE:
-        _toggled(problem, parents, best, parents)
-    return best != _NONE
+    _toggled(problem, parents, best, parents)
+    return best != NONE, least
+
+
+@merged
+def _may_toggle(
+    problem: Problem,
+    effect: int,
+    place: np.ndarray,
+    parents: np.ndarray,
+    promising: np.ndarray,
+    candidate: int,
+) -> bool:
+    """A hopeful candidate is noted as promising, whether or not the order allows it."""
+    if np.isinf(problem.prices[effect, candidate]):  # required or forbidden
+        return False
+    if parents[candidate]:
+        return True
+    hopeful = _is_hopeful(problem, effect, parents, candidate)
+    promising[problem.sources[candidate]] |= hopeful
+    return hopeful and _is_open(problem, effect, place, candidate)
 
 
 @merged
@@ -236,8 +140,8 @@ def _is_hopeful(problem: Problem, effect: int, parents: np.ndarray, candidate: i
         gain += problem.gains[column]
     if source != candidate and not parents[source]:
         gain, price = gain + problem.gains[source], price + problem.prices[effect, source]
-    is_group = source != candidate or _companions(problem, candidate) > 0
-    return _companions(problem, effect) > 0 or (is_group and 2 * gain > price)
+    is_group = source != candidate or companions(problem, candidate) > 0
+    return companions(problem, effect) > 0 or (is_group and 2 * gain > price)
 
 
 @inlined
@@ -257,7 +161,9 @@ def _toggled(problem: Problem, parents: np.ndarray, candidate: int, into: np.nda
     """A form of an edge comes with the edge, and an edge goes with its forms."""
     taken, source = not parents[candidate], problem.sources[candidate]
     for c in range(len(parents)):
-        if c == candidate or (taken and c == source):
+        if candidate == NONE:
+            into[c] = parents[c]
+        elif c == candidate or (taken and c == source):
             into[c] = taken
         else:
             into[c] = parents[c] and problem.sources[c] != candidate

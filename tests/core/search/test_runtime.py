@@ -7,6 +7,7 @@ import signal
 import subprocess
 import sys
 import threading
+from collections import namedtuple
 
 import numba
 import numpy as np
@@ -15,7 +16,7 @@ from numba.core import caching
 
 from icsl_plugin import ICSL
 from icsl_plugin.core import runtime
-from icsl_plugin.core.compiled import borrowed
+from icsl_plugin.core.references import by_reference
 from icsl_plugin.core.search import best_graphs
 from icsl_plugin.datasets import make_population
 
@@ -122,15 +123,19 @@ def test_kernels_run_where_nothing_can_be_written(load_kernel, tmp_path, monkeyp
     assert not list(tmp_path.rglob("*.nb[ic]"))
 
 
-def test_borrowed_arrays_are_the_callers_own_and_leak_nothing():
+def test_referenced_arrays_are_the_callers_own_and_leak_nothing():
+    Inner, Outer = namedtuple("Inner", "second value"), namedtuple("Outer", "flag first inner")
+
     @numba.njit
     def fill(nested):
-        (first, (second, value)) = borrowed(nested)
-        first[1:], second[0, 1] = value, value
+        nested = by_reference(nested)
+        if nested.flag:
+            nested.first[1:], nested.inner.second[0, 1] = nested.inner.value, nested.inner.value
 
     first, second = np.zeros(3), np.zeros((2, 4))[:, ::2]
     references = sys.getrefcount(first)
-    fill((first, (second, 7.0)))
+    fill(Outer(True, first, Inner(second, 7.0)))
+    fill(Outer(False, first, Inner(second, 8.0)))
     assert first.tolist() == [0, 7, 7] and second.tolist() == [[0, 7], [0, 0]]
     gc.collect()  # compiling leaves cycles that hold the arguments
     assert sys.getrefcount(first) == references
