@@ -65,6 +65,9 @@ class Tuning:
     sliding_rows: float = 2.0  # per variable: with these, even faint edges may defy a group's order
     unmixing_rows: float = 4.0  # per variable: with fewer, unmixing is a slow start and no better
     agreement: float = 0.8  # the F1 with where it began, from which a start needs no second
+    at_rest: float = (
+        0.98  # and with the last round's graphs, from which pooling has no more to gain
+    )
     few: int = 5  # so few individuals trap each other easily, and get one more start
     catching_up: float = 30.0  # per individual: a proposal further behind is not worth settling
     most_rounds: int = 8  # of one move; sweeps that still gain after these have not converged

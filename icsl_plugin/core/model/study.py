@@ -115,6 +115,11 @@ class Study:
         return bool(self.rows.sum() > TUNING.spare_rows * self.variables)
 
     @cached_property
+    def is_wide(self) -> bool:
+        """Whether the typical individual has fewer effective rows than variables."""
+        return bool(self.rows.mean() < self.variables)
+
+    @cached_property
     def shape_worth(self) -> np.ndarray:
         """(m,) `worth` for the non-Gaussian term, without the discount for holes.
 

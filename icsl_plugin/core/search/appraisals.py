@@ -149,8 +149,9 @@ def _rank_candidates(
     promising, paying, crowding = 0, 0, _crowding(problem, size + 1)
     write_gains(problem, effect)
     for c in range(len(gains)):
-        # With half the price, it may still win by replacing a parent.
-        if 2 * gains[c] <= prices[c] or parents[c] or c == effect:
+        # Halfway from chance to its price, it may still win by replacing a parent.
+        least = min((prices[c] + len(members)) / 2, prices[c])
+        if gains[c] <= least or parents[c] or c == effect:
             continue
         if problem.sources[c] != c or companions(problem, c):
             continue
@@ -159,7 +160,7 @@ def _rank_candidates(
             left = fit.variance[b, effect]
             own = gain_of_candidate(fit.variance[b, c], fit.covariance[b, c], left)
             gain += rows[members[b]] * np.log1p(own)
-        if gain <= 0 or 2 * gain <= prices[c]:
+        if gain <= max(least, 0.0):
             continue
         gains[c], rank = gain - prices[c], promising
         if gains[c] > crowding + TIE:

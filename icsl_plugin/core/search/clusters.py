@@ -34,3 +34,9 @@ def likeness(edges: np.ndarray, panel: np.ndarray | slice = slice(None)) -> np.n
     directed, either = (each[:, used].astype(np.float32) for each in (edges, either))
     sizes = directed.sum(axis=1, dtype=float)
     return directed @ (directed + either)[panel].T / (sizes[:, None] + sizes[panel] + 1)
+
+
+def agreement(edges: np.ndarray, others: np.ndarray) -> float:
+    """The F1 between two masks of edges, which is 1 if both are empty."""
+    total = np.count_nonzero(edges) + np.count_nonzero(others)
+    return 2 * np.count_nonzero(edges & others) / total if total else 1.0

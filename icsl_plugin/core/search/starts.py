@@ -13,6 +13,7 @@ from ..model.study import Study
 from ..paper import j_orders
 from ..score.total import Score
 from ..tuning import TUNING
+from .clusters import agreement
 from .gate import Search, State
 from .levels import learn_levels, rests_on_population
 from .population import are_alike, population_graph
@@ -80,8 +81,7 @@ def _separately(study: Study, score: Score, alike: bool) -> list[Graphs]:
         unmixed = graphs.edges.copy()
         found.append(_loosened(graphs, score))
         # Where the unmixing has worked, the search changes little.
-        kept = 2 * (unmixed & graphs.edges).sum()
-        if kept >= TUNING.agreement * (unmixed.sum() + graphs.edges.sum()):
+        if agreement(unmixed, graphs.edges) >= TUNING.agreement:
             return found
     return [*found, _loosened(_from_no_edges(study, score), score)]
 

@@ -43,7 +43,10 @@ def may_be_experiment(moments: Moments, rows: np.ndarray, variables: int) -> boo
     carried = plain & (given_rest.max(axis=0) < _limit(rows))
     # Other slopes move variances too, but leave the determinant as it was.
     volumes = np.linalg.slogdet(covariances)[1]
-    swelling = rows * (volumes - np.median(volumes)) ** 2 / (2 * len(scales))
+    # Chance moves its logarithm without bound as the columns use up the rows.
+    spare = rows[:, None] - 1 - np.arange(len(scales))
+    by_chance = np.where(spare.min(axis=1) > 0, (2 / np.maximum(spare, 1)).sum(axis=1), np.inf)
+    swelling = (volumes - np.median(volumes)) ** 2 / by_chance
     carried[1] &= swelling.max() > TUNING.chance_change
     enough = carried.any(axis=0).sum() >= plain.any(axis=0).sum() * TUNING.propagating
     return bool(enough and carried.any(axis=(0, 2)).sum() >= _PAIR)

@@ -7,6 +7,7 @@ moving each individual to the graph that suits it best.
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 
@@ -18,11 +19,12 @@ from ...score.regression import fit_families
 from ...score.total import Score
 from ...tuning import TUNING
 from ..best_graphs import best_graphs
-from ..clusters import likeness, ward_clusters
+from ..clusters import agreement, likeness, ward_clusters
 from ..gate import Move, Search, State
 from ..levels import learn_levels
 from ..orders import Found
 from ..population import are_alike
+from ..strengths import solve_strengths
 from ..sweeps import refit
 from .refining import settled
 
@@ -35,7 +37,10 @@ def _applies(search: Search) -> bool:
     ):
         return False
     edges, total = graphs.edges, graphs.edges.sum()
-    if 3 * (edges & ~levels.usual[0]).sum() < total and are_alike(study):
+    served = 3 * (edges & ~levels.usual[0]).sum() < total
+    # Among many variables, subgroups show in the graphs so far if there are any.
+    undivided = study.is_wide and 2 * np.count_nonzero(levels.groups) < study.count
+    if (served or undivided) and are_alike(study):
         return False
     if graphs.typical_evidence(edges) < 4 * TUNING.faint:
         return True
@@ -45,23 +50,24 @@ def _applies(search: Search) -> bool:
 
 def _propose(search: Search) -> Iterator[State]:
     study, trial, labels = search.graphs.study, search.graphs.copy(), _first_groups(search.graphs)
+    known: list[list[int]] = []
     for _ in range(TUNING.most_rounds):
         before, blocks = trial.edges.copy(), trial.blocks(np.s_[:])[0]
-        cost = Cost.of(
-            study, blocks, remembering=search.score.remembering, together=TUNING.most_members
-        )
-        groups = [np.flatnonzero(labels == label) for label in np.unique(labels)]
-        found = [_group_graph(trial, search.score, cost, members) for members in groups]
+        groups = [np.flatnonzero(labels == label).tolist() for label in np.unique(labels)]
+        found = study.runtime.map(partial(_group_graph, trial, search.score, blocks, known), groups)
         orders = np.concatenate([each.orders for each in found])
         parents = np.concatenate([each.parents for each in found])
         labels = _costs_as_member(trial, search.score, blocks, parents).round(4).argmin(axis=1)
         trial.orders[:], trial.parents[:] = orders[labels], parents[labels]
         trial.edges[:] &= study.usable
         refit(trial)
-        if (trial.edges == before).all():
+        solve_strengths(
+            trial
+        )  # until then, the environment has taken up errors that a group shares
+        if agreement(trial.edges, before) >= TUNING.at_rest:
             break
         alike = (likeness(parents[:, :, :-1]) > TUNING.likeness) | np.eye(len(groups), dtype=bool)
-        labels = alike.argmax(axis=1)[labels]
+        labels, known = alike.argmax(axis=1)[labels], groups
     score = search.score.with_prior_of(trial)
     trial.levels = learn_levels(trial, score)
     yield settled(search, trial, score)
@@ -76,21 +82,21 @@ def _first_groups(graphs: Graphs) -> np.ndarray:
     return ward_clusters(features, min(study.count // 2 + 1, TUNING.most_groups))
 
 
-def _group_graph(graphs: Graphs, score: Score, cost: Cost, members: np.ndarray) -> Found:
-    """One graph for these blocks, each with strengths of its own."""
-    study, members = graphs.study, members[:: -(-len(members) // TUNING.most_members)]
+def _group_graph(
+    graphs: Graphs, score: Score, blocks: Blocks, known: list[list[int]], group: list[int]
+) -> Found:
+    """One graph for these blocks, each with strengths of its own.
+
+    A new group first takes in surplus parents. One that is `known` goes on from its graph.
+    """
+    study, members = graphs.study, np.array(group[:: -(-len(group) // TUNING.most_members)])
+    cost = Cost.of(study, blocks, remembering=score.remembering, together=len(members))
     prices = group_prices(study, members, score.prior, len(members))
     starts = [(graphs.orders[i, None], graphs.parents[i, None]) for i in members[:2]]
-    cost.memory[:] = 0
-    loose = best_graphs(
-        study,
-        cost,
-        members[None].copy(),
-        TUNING.lenient * prices,
-        starts,
-        passes=1,
-    )
-    return best_graphs(study, cost, members[None].copy(), prices, [(loose.orders, loose.parents)])
+    if group not in known:
+        loose = best_graphs(study, cost, members[None], TUNING.lenient * prices, starts, passes=1)
+        starts = [(loose.orders, loose.parents)]
+    return best_graphs(study, cost, members[None], prices, starts)
 
 
 def _costs_as_member(
