@@ -44,6 +44,8 @@ def estimate_graphs(
         completed = complete(cleaned.tables, recordings, options, rows)
         tables = zip(completed.tables, cleaned.breaks, completed.filled, strict=True)
         designs = runtime.map(lambda each: make_design(each[0], options.lags, *each[1:]), tables)
+        cleaned, fills = replace(cleaned, tables=[]), completed.fills
+        del completed, tables  # the designs have their own copies
         pairable = len(designs) > 1 and len({len(design.present) for design in designs}) == 1
         common = common_columns(designs, variables) if pairable else np.zeros(variables, bool)
         people, columns = canonical_orders(designs, variables)
@@ -102,7 +104,7 @@ def estimate_graphs(
             study = with_categories(study, levels[columns])
         solution = with_wider_errors(method.solve(study), study)
     estimate = _in_users_terms(solution, study, people, columns, cleaned, alignment)
-    return replace(estimate, fills=completed.fills)
+    return replace(estimate, fills=fills)
 
 
 def _arranged(rows: np.ndarray, length: int, in_time_order: bool) -> np.ndarray:

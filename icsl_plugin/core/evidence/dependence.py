@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..model.stretches import sum_by_stretch
+from ..compiled import kernel
 
 
 def waves(shares: np.ndarray, present: np.ndarray) -> np.ndarray:
@@ -22,8 +22,24 @@ def waves(shares: np.ndarray, present: np.ndarray) -> np.ndarray:
 
 def products(first: np.ndarray, second: np.ndarray, starts: np.ndarray) -> np.ndarray:
     """(k, ..., 9, stretches) the sums of products between two residuals' (k, ..., 3, n) waves."""
-    by_row = first[..., :, None, :] * second[..., None, :, :]
-    return sum_by_stretch(by_row.reshape(*first.shape[:-2], 9, first.shape[-1]), starts)
+    lines = [np.ascontiguousarray(each).reshape(-1, *each.shape[-2:]) for each in (first, second)]
+    sums = np.zeros((len(lines[0]), 9, starts.shape[1]))
+    if len(sums):
+        _add_products(*lines, starts.repeat(len(sums) // len(starts), axis=0), sums)
+    return sums.reshape(*first.shape[:-2], *sums.shape[1:])
+
+
+@kernel
+def _add_products(
+    first: np.ndarray, second: np.ndarray, starts: np.ndarray, sums: np.ndarray
+) -> None:
+    stretches = starts.shape[1]
+    for line in range(len(sums)):
+        for k in range(stretches):
+            end = starts[line, k + 1] if k + 1 < stretches else first.shape[2]
+            for t in range(starts[line, k], end):
+                for pair in range(9):
+                    sums[line, pair, k] += first[line, pair // 3, t] * second[line, pair % 3, t]
 
 
 class Dependence(NamedTuple):

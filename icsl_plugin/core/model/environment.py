@@ -13,6 +13,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ..compiled import kernel
+from ..runtime import Runtime
+from .design import BATCH
 from .study import Members, Study
 
 _LEAST_NOISE = 1e-8
@@ -124,11 +126,25 @@ class Environment(NamedTuple):
         return found
 
 
-@kernel
-def em_steps(environment: Environment, steps: int, prior_rows: float) -> None:
+def em_steps(
+    environment: Environment, steps: int, prior_rows: float, runtime: Runtime | None = None
+) -> None:
     """Take EM steps on the loadings and noise variances, and renew the sums."""
     count, variables, length = environment.residuals.shape
-    for component in range(len(environment.weighted) * variables):
+    components, lot = len(environment.weighted) * variables, BATCH // (count * length) + 1
+
+    def of_lot(first: int) -> None:
+        _em_steps(environment, first, min(first + lot, components), steps, prior_rows)
+
+    (runtime or Runtime()).map(of_lot, range(0, components, lot))
+
+
+@kernel
+def _em_steps(
+    environment: Environment, start: int, stop: int, steps: int, prior_rows: float
+) -> None:
+    count, variables, length = environment.residuals.shape
+    for component in range(start, stop):
         g, j = component // variables, component % variables
         # Between two poolings, these two rows hold the posterior's first and second moments.
         first, second = environment.weighted[g, j], environment.precision[g, j]

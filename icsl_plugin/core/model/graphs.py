@@ -127,6 +127,19 @@ class Graphs:
             return self.residuals(members)
         return self.environment.private(members, self.parents[members, :, -1])
 
+    def standard_residuals(self) -> np.ndarray:
+        """(m, p, n) everyone's `private_residuals`, each with a variance of 1."""
+        study = self.study
+        residuals = np.zeros((*self.orders.shape, study.lengths.max()))
+
+        def write(batch: slice) -> None:
+            own = self.private_residuals(batch)
+            variances = np.einsum("ijt,ijt->ij", own, own) / study.used[batch, None]
+            residuals[batch, :, : own.shape[2]] = own / np.sqrt(variances + 1e-12)[:, :, None]
+
+        study.over_batches(write)
+        return residuals
+
     def unseen(self) -> np.ndarray:
         """(m, p) the residuals' further variance, since the hidden causes are not known exactly."""
         if not self.study.columns.hidden:

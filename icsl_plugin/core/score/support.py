@@ -16,6 +16,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..model.graphs import Graphs
+from ..runtime import Runtime
 from ..tuning import TUNING
 from .prevalence import Prevalence
 from .price import Prior, edge_price, odds
@@ -125,7 +126,12 @@ class Support(NamedTuple):
         return offer.where(savings > 0, terms), savings @ (savings > 0)
 
     def shared(
-        self, prior: Prior, usual: np.ndarray, rare: np.ndarray | bool, of_all: float
+        self,
+        prior: Prior,
+        usual: np.ndarray,
+        rare: np.ndarray | bool,
+        of_all: float,
+        runtime: Runtime,
     ) -> Terms:
         """With the `usual` and the `rare` edges as this group's.
 
@@ -135,7 +141,7 @@ class Support(NamedTuple):
         prices, dues = self.alone.copy(), np.zeros(self.alone.shape)
         if len(chosen):
             some, of_most = Support(*(each[..., chosen] for each in self)), usual[chosen]
-            found = Prevalence.of(some.t, some.rows, prior.gain, of_all)
+            found = Prevalence.of(some.t, some.rows, prior.gain, of_all, runtime)
             # Noisy measurements leave a trace in all. It is no edge of those who show it most.
             offered = shared[chosen] = of_most | (found.of_all < 0.5)
             theirs, their_dues = some._prices_and_dues(prior, found, of_most)

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import chdtri
 
-from ..compiled import inlined, kernel
+from ..compiled import kernel, merged
 from ..model.study import Study
 from ..tuning import TUNING
 
@@ -40,14 +40,20 @@ def change_evidence(study: Study, residuals: np.ndarray, tested: np.ndarray) -> 
     # Rows drawn with replacement differ twice as much by chance.
     inflations = (1 + study.resampled) / study.worth
 
+    # With the causes side by side, the kernels work on several at once.
+    causes = np.empty((study.borders[-1], tested.shape[2]), np.float32)
+    np.clip(study.series[: tested.shape[2]].T, -CLIP, CLIP, out=causes, casting="same_kind")
+
     def scan(effects: np.ndarray) -> None:
-        sums, spans = np.zeros((_SUMS, TUNING.stretches + 1)), np.zeros((2, TUNING.stretches**2))
-        data = study.series, study.borders, residuals, inflations
-        _scan(*data, tested, effects, traces, sums, spans)
+        sums = np.zeros((_SUMS, TUNING.stretches + 1, tested.shape[2]))
+        spans = np.empty((2, TUNING.stretches * (TUNING.stretches - 1) // 2, tested.shape[2]))
+        data = causes, study.borders, residuals, inflations
+        _scan(*data, tested, effects, traces, sums, spans, np.empty(tested.shape[2]))
 
     lots = min(len(study.batches), study.variables)
     study.runtime.map(scan, np.array_split(np.arange(study.variables), lots))
     holders, rows = tested.sum(axis=0), np.tensordot(study.rows, tested, axes=1)
+    traces.alike[:] /= np.maximum(holders, 1)
     # Beyond this, the best span's t² has the tail of a χ² with two degrees of freedom.
     beyond = np.maximum(traces.own - 2 * np.log(_LOOKS), 0)
     level = TUNING.false_changes / max(np.count_nonzero(holders), 1)
@@ -68,7 +74,7 @@ def change_evidence(study: Study, residuals: np.ndarray, tested: np.ndarray) -> 
 
 @kernel
 def _scan(
-    series: np.ndarray,
+    causes: np.ndarray,
     borders: np.ndarray,
     residuals: np.ndarray,
     inflations: np.ndarray,
@@ -77,79 +83,80 @@ def _scan(
     traces: Traces,
     sums: np.ndarray,
     spans: np.ndarray,
+    weights: np.ndarray,
 ) -> None:
-    """Fill in the traces. `sums` and `spans` are space to work in."""
+    """Fill in the traces, `alike` as a squared sum. The last three are space to work in."""
     for effect in effects:
-        for cause in range(tested.shape[2]):
-            holders = 0
-            for span in range(spans.shape[1]):
-                spans[0, span] = spans[1, span] = 0.0
-            for i in range(len(tested)):
-                if tested[i, effect, cause]:
-                    values = series[cause, borders[i] : borders[i + 1]]
-                    inflation = max(_sum_up(residuals[i, effect], values, sums), inflations[i])
-                    traces.own[i, effect, cause] = _add_spans(sums, len(values), inflation, spans)
-                    holders += 1
-            for span in range(spans.shape[1] * (holders > 0)):
-                alike = spans[0, span] ** 2 / holders
-                traces.alike[effect, cause] = max(traces.alike[effect, cause], alike)
-                traces.each[effect, cause] = max(traces.each[effect, cause], spans[1, span])
+        for span in range(spans.shape[1]):
+            for c in range(len(weights)):
+                spans[0, span, c] = spans[1, span, c] = 0.0
+        for i in range(len(tested)):
+            own = causes[borders[i] : borders[i + 1]]
+            _sum_up(residuals[i, effect], own, sums)
+            for c in range(len(weights)):
+                weights[c] = tested[i, effect, c] / max(_inflation(sums, c), inflations[i])
+            _add_spans(sums, len(own), weights, spans, traces.own[i, effect])
+        alike, each = traces.alike[effect], traces.each[effect]
+        for span in range(spans.shape[1]):
+            for c in range(len(weights)):
+                alike[c] = max(alike[c], spans[0, span, c] ** 2)
+                each[c] = max(each[c], spans[1, span, c])
 
 
-@inlined
-def _sum_up(residual: np.ndarray, cause: np.ndarray, sums: np.ndarray) -> float:
-    """Write the running sums at each stretch's end.
-
-    Returns how much more neighbouring stretches differ than independent rows would.
-    """
-    stretches, jumps, last = sums.shape[1] - 1, 0.0, 0.0
+@merged
+def _sum_up(residual: np.ndarray, causes: np.ndarray, sums: np.ndarray) -> None:
+    """Write each cause's running sums at each stretch's end."""
+    stretches = sums.shape[1] - 1
     for k in range(stretches):
-        rows = slice(k * len(cause) // stretches, (k + 1) * len(cause) // stretches)
-        values, left = cause[rows], residual[rows]
-        products = squares = chance = fourths = mixed = 0.0
-        for t in range(len(values)):
-            value = min(max(values[t], -CLIP), CLIP)
-            product, square = min(max(left[t], -CLIP), CLIP) * value, value * value
-            products += product
-            squares += square
-            chance += product * product
-            fourths += square * square
-            mixed += product * square
-        for kind, total in enumerate((products, squares, chance, fourths, mixed)):
-            sums[kind, k + 1] = sums[kind, k] + total
-        jumps, last = jumps + (k > 0) * (products - last) ** 2, products
-    return jumps / (2 * sums[_CHANCE, stretches] + 1e-12)
+        for kind in range(_SUMS):
+            for c in range(sums.shape[2]):
+                sums[kind, k + 1, c] = sums[kind, k, c]
+        for t in range(k * len(causes) // stretches, (k + 1) * len(causes) // stretches):
+            left, values = min(max(residual[t], -CLIP), CLIP), causes[t]
+            for c in range(len(values)):
+                value = np.float64(values[c])
+                product, square = left * value, value * value
+                sums[_PRODUCTS, k + 1, c] += product
+                sums[_SQUARES, k + 1, c] += square
+                sums[_CHANCE, k + 1, c] += product * product
+                sums[_FOURTHS, k + 1, c] += square * square
+                sums[_MIXED, k + 1, c] += product * square
 
 
-@inlined
-def _add_spans(sums: np.ndarray, rows: int, inflation: float, spans: np.ndarray) -> float:
-    """Add each span's t and t² to `spans`, and return the largest t²."""
-    stretches, best = sums.shape[1] - 1, 0.0
-    products, squares = sums[_PRODUCTS], sums[_SQUARES]
-    for first in range(1, stretches):
-        for end in range(first + 1, stretches + 1):
-            share = (squares[end] - squares[first]) / squares[stretches]
-            excess = products[end] - products[first] - share * products[stretches]
-            # Each product is its own measure of chance, so a burst of variance is no change.
-            is_long = (end - first) * rows >= _LONG_SPAN * stretches * inflation
-            inside, outside = _chances(sums, first, end, is_long)
-            variance = (1 - share) ** 2 * inside + share**2 * outside
-            t = excess / np.sqrt(inflation * variance + 1e-9)
-            spans[0, first * stretches + end - 1] += t
-            spans[1, first * stretches + end - 1] += t * t
-            best = max(best, t * t)
-    return best
+@merged
+def _inflation(sums: np.ndarray, cause: int) -> float:
+    """How much more neighbouring stretches differ than independent rows would."""
+    products, jumps = sums[_PRODUCTS, :, cause], 0.0
+    for k in range(2, len(products)):
+        jumps += (products[k] - 2 * products[k - 1] + products[k - 2]) ** 2
+    return jumps / (2 * sums[_CHANCE, -1, cause] + 1e-12)
 
 
-@inlined
-def _chances(sums: np.ndarray, first: int, end: int, around_own_slope: bool) -> tuple[float, float]:
-    """The summed squares of the products inside a span, and outside it."""
-    inside = sums[_CHANCE, end] - sums[_CHANCE, first]
-    outside = sums[_CHANCE, -1] - inside
-    squares = sums[_SQUARES, end] - sums[_SQUARES, first]
-    slope = around_own_slope * (sums[_PRODUCTS, end] - sums[_PRODUCTS, first]) / (squares + 1e-9)
-    mixed = sums[_MIXED, end] - sums[_MIXED, first]
-    fourths = sums[_FOURTHS, end] - sums[_FOURTHS, first]
-    # One extreme row fits its own slope, so this may not fall below what the other rows suggest.
-    usual = sums[_CHANCE, -1] * squares / sums[_SQUARES, -1]
-    return max(inside - 2 * slope * mixed + slope**2 * fourths, min(inside, usual / 2)), outside
+@merged
+def _add_spans(
+    sums: np.ndarray, rows: int, weights: np.ndarray, spans: np.ndarray, best: np.ndarray
+) -> None:
+    """Add each span's t and t² to `spans`, and keep the `best` t². `weights` are a row's worth."""
+    last, span = sums.shape[1] - 1, 0
+    for first in range(1, last):
+        for end in range(first + 1, last + 1):
+            for c in range(len(best)):
+                products = sums[_PRODUCTS, end, c] - sums[_PRODUCTS, first, c]
+                squares = sums[_SQUARES, end, c] - sums[_SQUARES, first, c]
+                inside = sums[_CHANCE, end, c] - sums[_CHANCE, first, c]
+                fourths = sums[_FOURTHS, end, c] - sums[_FOURTHS, first, c]
+                mixed = sums[_MIXED, end, c] - sums[_MIXED, first, c]
+                share, whole = squares / (sums[_SQUARES, last, c] + 1e-12), sums[_CHANCE, last, c]
+                # Each product is its own measure of chance, so a burst of variance is no change.
+                is_long = (end - first) * rows * weights[c] >= _LONG_SPAN * last
+                slope = is_long * products / (squares + 1e-9)
+                about_slope = inside - 2 * slope * mixed + slope * slope * fourths
+                # One extreme row fits its own slope, so the other rows set a least value.
+                chance = max(about_slope, min(inside, share * whole / 2))
+                variance = (1 - share) * (1 - share) * chance + share * share * (whole - inside)
+                excess = products - share * sums[_PRODUCTS, last, c]
+                t = excess * np.sqrt(weights[c] / (variance + 1e-9))
+                spans[0, span, c] += t
+                spans[1, span, c] += t * t
+                best[c] = max(best[c], t * t)
+            span += 1

@@ -58,6 +58,7 @@ class _Grouping:
         causes: np.ndarray,
     ) -> None:
         self.graphs, self.prior, self.edges = graphs, prior, np.s_[:, effects, causes]
+        self.runtime = graphs.study.runtime
         of_most = 2 * graphs.edges.sum(axis=0) > graphs.study.usable.sum(axis=0)
         self.rates = self._rates(self._counts(graphs.edges & ~of_most), graphs.study.count)
         self.everyone = Support.of(graphs, prior, ancestors, effects, causes, self.rates)
@@ -74,7 +75,7 @@ class _Grouping:
     def _population(self) -> _Group:
         everyone, members = self.everyone, np.arange(self.graphs.study.count)
         offer = everyone.shared(
-            self.prior, everyone.usual(), everyone.of_several(), TUNING.held_by_all
+            self.prior, everyone.usual(), everyone.of_several(), TUNING.held_by_all, self.runtime
         )
         terms, saving = everyone.improved(everyone.apart(), offer)
         charge = self._price_of_the_rest(terms.shared.sum())
@@ -97,7 +98,7 @@ class _Grouping:
         usual = theirs.usual()
         if np.count_nonzero(usual != inherited.usual) < 2:  # one edge only has a prevalence
             return None
-        offer = theirs.shared(prior, usual, False, TUNING.held_by_subgroup)
+        offer = theirs.shared(prior, usual, False, TUNING.held_by_subgroup, self.runtime)
         # It takes as much to drop an edge of the population as to add one.
         offer.dues[:] += (inherited.usual & ~usual) * prior.sparsity * theirs.odds / len(members)
         terms, saving = theirs.improved(inherited, offer)
@@ -117,7 +118,9 @@ class _Grouping:
         members = np.delete(np.arange(self.graphs.study.count), grouped)
         theirs = self.everyone.only(members)
         rare = theirs.of_several() & ~population.usual
-        offer = theirs.shared(self.prior, np.zeros_like(rare), rare, TUNING.held_by_all)
+        offer = theirs.shared(
+            self.prior, np.zeros_like(rare), rare, TUNING.held_by_all, self.runtime
+        )
         terms = population.only(members).where(
             population.usual, theirs.improved(theirs.apart(), offer)[0]
         )
@@ -179,7 +182,7 @@ def _departing_alike(departures: np.ndarray) -> list[np.ndarray]:
 def rests_on_population(graphs: Graphs) -> bool:
     """Whether the population's edges are too faint for one individual to find alone.
 
-    They must also be two thirds of the edges, or one third if the rows are too few to find an order.
+    They must also be two thirds of the edges, or a third if the rows are too few for an order.
     """
     if graphs.levels is None:
         return False

@@ -13,10 +13,12 @@ import numpy as np
 
 from ..compiled import inlined, inner, kernel, merged
 from ..references import by_reference
+from ..tuning import TUNING
 from .appraisals import Problem, posed_for
 from .parents import choose_parents
 
 _GAIN = 1e-5  # smaller gains are rounding between equivalent graphs
+_SETBACKS = TUNING.setbacks
 
 
 KEPT, TRIED = range(2)
@@ -28,11 +30,12 @@ class Families(NamedTuple):
     parents: np.ndarray  # (2, p, candidates) bool
     promising: np.ndarray  # likewise; see `choose_parents`
     score: np.ndarray  # (2, p)
+    moved: np.ndarray  # (p,) space for the variables that a tuck moves, the latest first
 
     @classmethod
     def empty(cls, variables: int, candidates: int) -> Families:
         parents, promising = np.zeros((2, 2, variables, candidates), dtype=bool)
-        return cls(parents, promising, np.zeros((2, variables)))
+        return cls(parents, promising, np.zeros((2, variables)), np.empty(variables, np.int64))
 
 
 class Tasks(NamedTuple):
@@ -98,12 +101,12 @@ def _slide(
     variable, kept = order[start], np.int64(KEPT)
     step = 1 if end > start else -1
     _copy(families, kept, layer, variable)
-    change, best, best_stop = 0.0, 0.0, start
+    change, best, best_stop, setbacks = 0.0, 0.0, start, 0
     for stop in range(start + step, end + step, step):
         other = order[stop]
         if problem.precedes[other, variable] or problem.precedes[variable, other]:
             break
-        place[variable] = stop + step / 2
+        place[variable], before = stop + step / 2, change
         for turn in range(2):
             own, crossed, source = (variable, other, layer) if turn else (other, variable, kept)
             earlier = place[crossed] < place[own]
@@ -113,7 +116,10 @@ def _slide(
                 families.parents[layer, own, crossed] = earlier
                 change += _choose_again(problem, families, layer, own, place)
         if change < best - _GAIN:
-            best, best_stop = change, stop
+            best, best_stop, setbacks = change, stop, 0
+        setbacks += change > before + _GAIN
+        if setbacks > _SETBACKS:
+            break
     place[variable] = start
     return best, best_stop
 
@@ -155,30 +161,30 @@ def _tuck(
 
     The new order is left in `place`, as ranks that are not whole numbers.
     """
-    size, parents = len(order), families.parents[KEPT]
+    size, parents, moved, count = len(order), families.parents[KEPT], families.moved, 0
     first, last = np.int64(place[cause]), np.int64(place[effect])
     # Those that move get a place between first - 1 and first, in their present order.
     for at in range(last, first, -1):
         variable = order[at]
         moves = variable == effect
-        for later in range(at + 1, last + 1):
-            child = order[later]
-            if place[child] < first:
-                moves |= parents[child, variable] | problem.precedes[child, variable]
+        for k in range(count):
+            moves |= parents[moved[k], variable] | problem.precedes[moved[k], variable]
         if moves:
             if problem.precedes[variable, cause]:
                 return np.inf
-            place[variable] = first - 1 + at / size
+            place[variable], moved[count] = first - 1 + at / size, variable
+            count += 1
     change = 0.0
     for at in range(first, last + 1):
         variable = order[at]
-        stale = False
-        for between in range(first, last + 1):
-            other = order[between]
-            if place[other] < place[variable]:
-                stale |= (between > at) & families.promising[KEPT, variable, other]
-            else:
-                stale |= parents[variable, other]
+        if place[variable] < first:
+            stale = parents[variable, cause]
+        else:
+            while count and place[moved[count - 1]] < first - 1 + at / size:
+                count -= 1  # it was earlier already
+            stale = False
+            for k in range(count):
+                stale |= families.promising[KEPT, variable, moved[k]]
         if stale:
             _copy(families, np.int64(KEPT), layer, variable)
             families.parents[layer, variable, effect] |= variable == cause

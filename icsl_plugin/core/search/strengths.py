@@ -25,7 +25,7 @@ def solve_strengths(graphs: Graphs, variances: np.ndarray | None = None) -> None
         return
     effects: np.ndarray = np.arange(study.variables)
     for _ in range(_LOOP_ROUNDS if looped.any() else 1):
-        em_steps(environment, 10, 0.0)
+        em_steps(environment, 10, 0.0, study.runtime)
         for stimulus in range(len(environment.weighted)):
             members = np.flatnonzero(environment.stimulus == stimulus)
             lots = _lots(graphs, members, effects)
@@ -39,7 +39,7 @@ def solve_strengths(graphs: Graphs, variances: np.ndarray | None = None) -> None
         environment.residuals[:] = graphs.residuals(np.s_[:])
         environment.unseen[:] = graphs.unseen()
         effects = np.flatnonzero(looped.any(axis=0))
-    em_steps(environment, 10, 0.0)
+    em_steps(environment, 10, 0.0, study.runtime)
 
 
 def _looped(graphs: Graphs) -> np.ndarray:

@@ -126,7 +126,7 @@ def renew_environment(graphs: Graphs) -> None:
     """After individuals have passed on new residuals."""
     if graphs.environment is not None:
         graphs.environment.unseen[:] = graphs.unseen()
-        em_steps(graphs.environment, 3, 0.0)
+        em_steps(graphs.environment, 3, 0.0, graphs.study.runtime)
 
 
 def pass_on_residuals(graphs: Graphs, members: Members, covariates: Covariates | None) -> None:

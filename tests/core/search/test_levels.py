@@ -6,6 +6,7 @@ from scipy.special import logsumexp, softmax
 from scipy.stats import norm
 
 from icsl_plugin import ICSL
+from icsl_plugin.core.runtime import Runtime
 from icsl_plugin.core.score import prevalence
 from icsl_plugin.datasets import make_population
 
@@ -66,7 +67,7 @@ def test_a_common_edge_goes_to_nobody_with_the_wrong_sign_and_no_evidence(graph,
 def test_the_evidence_for_an_edge_is_that_of_its_grid(members):
     rng = np.random.default_rng(0)
     t = (4 * (np.arange(members) < 0.45 * members) + rng.normal(size=members))[:, None]
-    found = prevalence.Prevalence.of(t, np.full(t.shape, 50.0), 1.0, 0.6)
+    found = prevalence.Prevalence.of(t, np.full(t.shape, 50.0), 1.0, 0.6, Runtime())
 
     grid = prevalence._SIZES, prevalence._VARIATIONS, prevalence._NEGATIVE, prevalence._SHARES
     size, variation, negative, share = (each.ravel() for each in np.meshgrid(*grid))

@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from ...compiled import kernel
 from ...model.study import Study
 from ...tuning import TUNING
 from ..case import Case
@@ -100,14 +101,34 @@ def _costs(pairs: Pairs, starts: np.ndarray) -> np.ndarray:
 
 def _covariances(pairs: Pairs) -> tuple[np.ndarray, np.ndarray]:
     """(k, 6, 6) given the other parents and their last row; and the (k,) rows that are left."""
-    ends, others = pairs.causes, pairs.others[:, 0]
-    usable = pairs.follows[:, :, 2:] * pairs.follows[:, :, 1:-1]
-    columns = [ends[..., 2:], ends[..., 1:-1], ends[..., :-2], others[..., 2:], others[..., 1:-1]]
-    series = np.concatenate([*columns, usable], axis=1) * usable
-    products = series @ series.swapaxes(1, 2) + 1e-6 * np.eye(series.shape[1])
-    covariances = _given(products, list(range(6)), list(range(6, series.shape[1])))
+    others, usable = pairs.others[:, 0], pairs.follows[:, 0, 2:] * pairs.follows[:, 0, 1:-1]
+    size = 6 + 2 * others.shape[1] + 1
+    products, space = np.empty((len(usable), size, size)), np.empty((size, usable.shape[1]))
+    _write_products(*map(np.ascontiguousarray, (pairs.causes, others, usable)), space, products)
+    products += 1e-6 * np.eye(size)
+    covariances = _given(products, list(range(6)), list(range(6, size)))
     spent = 4 + 2 * others.any(axis=2).sum(axis=1)  # on the constant, the ends and the others
-    return covariances, np.maximum(usable.sum(axis=(1, 2)) - spent, 0)
+    return covariances, np.maximum(usable.sum(axis=1) - spent, 0)
+
+
+@kernel
+def _write_products(
+    ends: np.ndarray, others: np.ndarray, usable: np.ndarray, series: np.ndarray, into: np.ndarray
+) -> None:
+    """Of the six series, each other parent and its last row, and a constant; in the usable rows."""
+    for k in range(len(into)):
+        for a in range(len(series)):
+            if a < 6:
+                values = ends[k, a % 2, 2 - a // 2 :]
+            else:
+                values = others[k, a // 2 - 3, 2 - a % 2 :] if a < len(series) - 1 else usable[k]
+            for t in range(usable.shape[1]):
+                series[a, t] = values[t] * usable[k, t]
+            for b in range(a + 1):
+                total = 0.0
+                for t in range(usable.shape[1]):
+                    total += series[a, t] * series[b, t]
+                into[k, a, b] = into[k, b, a] = total
 
 
 def _given(covariances: np.ndarray, kept: list[int], regressors: list[int]) -> np.ndarray:

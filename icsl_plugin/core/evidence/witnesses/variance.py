@@ -7,10 +7,9 @@ when the true slope changes too.
 from __future__ import annotations
 
 import numpy as np
-from scipy.ndimage import uniform_filter1d
 
 from ...autocorrelation import autocorrelations
-from ...model.stretches import sum_by_stretch
+from ...compiled import inner, kernel
 from ...tuning import TUNING
 from ..case import Case
 from ..pairs import Pairs
@@ -56,29 +55,55 @@ def _bursts(case: Case) -> np.ndarray:
 
 def _costs_and_misfits(pairs: Pairs, starts: np.ndarray) -> np.ndarray:
     """(k, 2, 2, stretches) The misfit is the squared t of each stretch's departure in slope."""
-    cause = pairs.left(pairs.causes)
-    effect = cause[:, ::-1]
-
-    def noise_with(weights: np.ndarray | float) -> np.ndarray:
-        weighted = cause * weights
-        slope = pairs.mean(weighted * effect) / (pairs.mean(weighted * cause) + 1e-12)
-        return effect - slope * cause
-
-    noise = noise_with(1 / _nearby_variances(pairs, noise_with(1.0)))
-    of_cause, of_noise = _nearby_variances(pairs, cause), _nearby_variances(pairs, noise)
-    by_row = np.log(of_cause * of_noise) + cause**2 / of_cause + noise**2 / of_noise
-    costs = sum_by_stretch(by_row * pairs.present, starts)
-    departures = sum_by_stretch(cause * noise / of_noise, starts)
-    information = sum_by_stretch(cause * cause / of_noise, starts)
+    ends, present = map(np.ascontiguousarray, (pairs.left(pairs.causes), pairs.present[:, 0]))
+    sums, space = np.zeros((len(ends), 2, 3, starts.shape[1])), np.empty((3, ends.shape[2]))
+    _sum_up(ends, present, starts, space, sums)
+    costs, departures, information = np.moveaxis(sums, 2, 0)
     return np.stack([costs, departures**2 / (information + 1e-9)], axis=2)
 
 
-def _nearby_variances(pairs: Pairs, residuals: np.ndarray) -> np.ndarray:
+@kernel
+def _sum_up(
+    ends: np.ndarray, present: np.ndarray, starts: np.ndarray, space: np.ndarray, sums: np.ndarray
+) -> None:
+    """By stretch: the cost, the departure from the slope, and the information on it."""
+    noise, cause_weights, noise_weights = space[0], space[1], space[2]
+    for line in range(2 * len(ends)):
+        k, way = line // 2, line % 2
+        cause, effect = ends[k, way], ends[k, 1 - way]
+        _write_precisions(cause, present[k], cause_weights)
+        for weights in (present[k], noise_weights):  # least squares, and then weighted
+            products, squares = 0.0, 1e-9
+            for t in range(len(noise)):
+                products += weights[t] * cause[t] * effect[t]
+                squares += weights[t] * cause[t] * cause[t]
+            for t in range(len(noise)):
+                noise[t] = effect[t] - products / squares * cause[t]
+            _write_precisions(noise, present[k], noise_weights)
+        stretch = 0
+        for t in range(len(noise)):
+            stretch += stretch + 1 < starts.shape[1] and t == starts[k, stretch + 1]
+            cost = cause[t] ** 2 * cause_weights[t] + noise[t] ** 2 * noise_weights[t]
+            cost -= np.log(cause_weights[t] * noise_weights[t])
+            sums[k, way, 0, stretch] += cost * present[k, t]
+            sums[k, way, 1, stretch] += cause[t] * noise[t] * noise_weights[t]
+            sums[k, way, 2, stretch] += cause[t] * cause[t] * noise_weights[t]
+
+
+@inner
+def _write_precisions(residual: np.ndarray, present: np.ndarray, precisions: np.ndarray) -> None:
     """A row takes no part in its own variance, so a heavy tail does not pass for a lively time."""
-
-    def of_neighbours(values: np.ndarray) -> np.ndarray:
-        return np.maximum(_WINDOW * uniform_filter1d(values, _WINDOW, mode="constant") - values, 0)
-
-    squares = residuals**2
-    steadied = of_neighbours(squares) + _STEADYING * pairs.mean(squares) + 1e-9
-    return steadied / (of_neighbours(pairs.present) + _STEADYING)
+    squares = rows = 0.0
+    for t in range(len(residual)):
+        squares += residual[t] * residual[t]
+        rows += present[t]
+    steadying, reach = _STEADYING * squares / max(rows, 1.0) + 1e-9, _WINDOW // 2
+    squares = rows = 0.0  # now those in the window
+    for t in range(-reach, len(residual)):
+        if t + reach < len(residual):
+            squares, rows = squares + residual[t + reach] ** 2, rows + present[t + reach]
+        if t > reach:
+            squares, rows = squares - residual[t - reach - 1] ** 2, rows - present[t - reach - 1]
+        if t >= 0:
+            nearby = max(squares - residual[t] ** 2, 0.0)
+            precisions[t] = (rows - present[t] + _STEADYING) / (nearby + steadying)

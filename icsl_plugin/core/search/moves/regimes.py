@@ -39,9 +39,7 @@ def _propose(search: Search) -> Iterator[State]:
 
 def _with_further_changes(search: Search) -> Iterator[State]:
     graphs, study = search.graphs, search.graphs.study
-    residuals, tested = graphs.private_residuals(np.s_[:]), _candidates(search.state)
-    variances = np.einsum("ijt,ijt->ij", residuals, residuals) / study.used[:, None]
-    residuals = residuals / np.sqrt(variances + 1e-12)[:, :, None]
+    residuals, tested = graphs.standard_residuals(), _candidates(search.state)
     moments = {}
     for effect, (cause, rows, _) in _clearest(study, residuals, tested):
         moments[effect, cause] = rows
