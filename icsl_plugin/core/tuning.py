@@ -69,6 +69,7 @@ class Tuning:
         0.98  # and with the last round's graphs, from which pooling has no more to gain
     )
     setbacks: int = 4  # places that each cost more, after which a variable slides no further
+    many_variables: int = 50  # with fewer, every search is cheap, and gains F1 on few rows
     few: int = 5  # so few individuals trap each other easily, and get one more start
     catching_up: float = 30.0  # per individual: a proposal further behind is not worth settling
     most_rounds: int = 8  # of one move; sweeps that still gain after these have not converged

@@ -116,8 +116,11 @@ class Study:
 
     @cached_property
     def is_wide(self) -> bool:
-        """Whether the typical individual has fewer effective rows than variables."""
-        return bool(self.rows.mean() < self.variables)
+        """Whether the variables are many, and more than the typical individual's effective rows.
+
+        Its own rows can then find neither an order nor loops, and searching for them takes longest.
+        """
+        return bool(self.variables > max(self.rows.mean(), TUNING.many_variables))
 
     @cached_property
     def shape_worth(self) -> np.ndarray:

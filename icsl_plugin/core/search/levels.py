@@ -180,12 +180,9 @@ def _departing_alike(departures: np.ndarray) -> list[np.ndarray]:
 
 
 def rests_on_population(graphs: Graphs) -> bool:
-    """Whether the population's edges are too faint for one individual to find alone.
-
-    They must also be two thirds of the edges, or a third if the rows are too few for an order.
-    """
+    """Whether most edges are the population's, and too faint for one individual to find alone."""
     if graphs.levels is None:
         return False
     shared = graphs.edges & graphs.levels.usual[0]
-    most = 3 * shared.sum() > (1 if graphs.study.is_wide else 2) * graphs.edges.sum()
+    most = 3 * shared.sum() > 2 * graphs.edges.sum()
     return bool(most and graphs.typical_evidence(shared) < TUNING.faint)

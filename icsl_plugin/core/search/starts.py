@@ -13,6 +13,7 @@ from ..model.study import Study
 from ..paper import j_orders
 from ..score.total import Score
 from ..tuning import TUNING
+from .best_graphs import UNTIL_SETTLED
 from .clusters import agreement
 from .gate import Search, State
 from .levels import learn_levels, rests_on_population
@@ -30,7 +31,7 @@ def started(study: Study, depth: int = 0, remembering: bool = False) -> Search:
         score = replace(score, skew=skew)
         if study.options.share_structure and shared.parents.any():
             starts.append(from_population(study, shared, score))
-    if not (starts and rests_on_population(starts[0])):
+    if not (starts and (study.is_wide or rests_on_population(starts[0]))):
         study.runtime.stage("separate graphs")
         starts += _separately(study, score, alike=bool(starts))
     return _from_the_best(starts, score, depth)
@@ -62,7 +63,8 @@ def from_population(study: Study, shared: Graphs, score: Score) -> Graphs:
     graphs.orders[:], graphs.edges[:] = shared.orders, shared.edges & study.usable
     refit(graphs, afresh=True)
     graphs.levels = learn_levels(graphs, score)
-    sweep(graphs, score.with_prior_of(graphs))
+    # Until the environment has followed, further passes would only chase its errors.
+    sweep(graphs, score.with_prior_of(graphs), passes=1 if study.is_wide else UNTIL_SETTLED)
     return graphs
 
 

@@ -46,7 +46,8 @@ def _propose(search: Search) -> Iterator[State]:
                 yield from if_looped(trial, search.state, PRUNE)
             failures = 0 if search.graphs is trial else failures + 1
     # With several loops the acyclic graphs are far off, and so is their environment.
-    likely = study.options.feedback or any(round(each.gain, 4) >= 0 for _, each in accounts)
+    hinted = any(round(each.gain, 4) >= 0 for _, each in accounts)
+    likely = study.options.feedback or (hinted and not study.is_wide)
     if likely and acyclic.typical_evidence(acyclic.edges) > TUNING.faint:
         yield from without_order(acyclic, search.state)
 
