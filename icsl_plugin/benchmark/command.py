@@ -19,7 +19,16 @@ from ..core.methods import DEFAULT_METHOD
 from ..datasets.bold import NETWORKS
 from ..errors import ICSLError
 from .methods import ICSL_LABELS, LABELS, NEEDING_TIGRAMITE, PEER_LABELS, SEARCHES, WITH_OWN_LAGS
-from .settings import ACCURACY, CASE_SUITES, IMPORTS, ONE_TABLE, PAPER, ROUGH_STUDIES, SCALE
+from .settings import (
+    ACCURACY,
+    CASE_SUITES,
+    IMPORTS,
+    NEEDING_SCANS,
+    ONE_TABLE,
+    PAPER,
+    ROUGH_STUDIES,
+    SCALE,
+)
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -93,6 +102,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="DIR",
         help="for series, tables and pairs: a folder with known.csv and a folder of CSV files "
         "for each suite (default: known_directions in ICSL_DATA_DIR)",
+    )
+    parser.add_argument(
+        "--scans",
+        type=Path,
+        metavar="FILE",
+        help="for scale: real scans to time as well, in a .npy file of subjects × scans × regions",
     )
     parser.add_argument(
         "--seeds",
@@ -179,6 +194,8 @@ def _check(args: argparse.Namespace) -> None:
     }
     if args.suite not in (*CASE_SUITES, "all"):
         unused[args.suite] = [*unused.get(args.suite, []), "cases"]
+    if args.suite not in ("scale", "all"):
+        unused[args.suite] = [*unused.get(args.suite, []), "scans"]
     for option in unused.get(args.suite, []):
         if getattr(args, option):
             raise ICSLError(f"--{option} does not apply to the suite {args.suite!r}.")
@@ -282,7 +299,9 @@ def _measure(suite: str, args: argparse.Namespace) -> pd.DataFrame:
     if suite == "rough":
         return measure_rough(settings, args.methods or _METHODS[suite], args.seeds)
     if suite == "scale":
-        return measure_scale(settings, args.n_jobs)
+        if not (args.scans or args.settings):
+            settings = [setting for setting in settings if setting not in NEEDING_SCANS]
+        return measure_scale(settings, args.n_jobs, args.scans)
     if measure := {"bold": measure_bold, "tunnel": measure_tunnel, "sachs": measure_sachs}.get(
         suite
     ):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 # The centre of the sweep is our choice, as are the density and the noise, which the paper does
 # not state. These values give scores like the ones it reports.
@@ -94,7 +94,8 @@ class Workload(NamedTuple):
     variables: int
     individuals: int
     rows: int
-    scans: bool = False  # drawn with DENSE_SCANS, and not by `make_population`
+    # From `make_population`, drawn with DENSE_SCANS, or the user's scans, cut to at most this size.
+    data: Literal["population", "bold", "real"] = "population"
     threads: int | None = None  # None: as many as the command was given
     peer: str | None = None  # None: the default search
     cold: bool = False  # it starts with no compiled code
@@ -122,11 +123,17 @@ SCALE = {
     "variables-30-one-thread": Workload(30, 50, 1000, threads=1),
     "variables-100": Workload(100, 50, 1000, threads=2),
     "variables-100-one-thread": Workload(100, 50, 1000, threads=1),
-    "regions-100": Workload(100, 20, 380, scans=True),
-    "regions-100-lasso": Workload(100, 20, 380, scans=True, threads=1, peer="graphical-lasso"),
-    "regions-268": Workload(268, 20, 380, scans=True),
+    "regions-100": Workload(100, 20, 380, data="bold"),
+    "regions-100-lasso": Workload(100, 20, 380, data="bold", threads=1, peer="graphical-lasso"),
+    "regions-268": Workload(268, 20, 380, data="bold"),
     "variables-400": Workload(400, 200, 500),
+    "real-100": Workload(100, 20, 380, data="real"),
+    "real-100-lasso": Workload(100, 20, 380, data="real", threads=1, peer="graphical-lasso"),
+    "real-150": Workload(150, 20, 380, data="real", threads=2),
+    "real-150-one-thread": Workload(150, 20, 380, data="real", threads=1),
+    "real-268": Workload(268, 20, 380, data="real"),
 }
+NEEDING_SCANS = [name for name, work in SCALE.items() if work.data == "real"]
 # The setting whose time each one's is divided by.
 REFERENCES = {
     "import-lingam": "import",
@@ -138,4 +145,7 @@ REFERENCES = {
     "regions-100-lasso": "regions-100",
     "regions-268": "regions-100",
     "variables-400": "variables-100",
+    "real-100-lasso": "real-100",
+    "real-150-one-thread": "real-150",
+    "real-268": "real-100",
 }
