@@ -42,6 +42,30 @@ def posterior(series: np.ndarray, loadings: np.ndarray, noise: np.ndarray) -> Po
     return covariance @ weights @ series, covariance
 
 
+def slack_of_the_bound(graphs: Graphs) -> float:
+    """By how much EM's bound overstates -2 log likelihood, if there is an environment too.
+
+    The bound takes the errors of the two as independent. They are not, since a hidden cause that
+    rises in everyone at once could as well be the environment.
+    """
+    study, environment, slack = graphs.study, graphs.environment, 0.0
+    if environment is None:
+        return slack
+    loadings = graphs.strengths[:, :, study.columns.observed :]
+    weights = loadings / environment.noise[:, :, None]
+    # The three parts of the joint posterior's precision.
+    of_causes = np.eye(study.columns.hidden) + weights.swapaxes(1, 2) @ loadings
+    of_environment = environment.loadings**2 / environment.noise
+    between = weights * environment.loadings[:, :, None]
+    through_causes = between @ np.linalg.inv(of_causes)
+    for stimulus in np.unique(environment.stimulus):
+        members = environment.stimulus == stimulus
+        lost = np.tensordot(through_causes[members], between[members], axes=([0, 2], [0, 2]))
+        kept = np.eye(study.variables) - lost / (1 + of_environment[members].sum(axis=0))
+        slack -= study.rows[members].mean() * np.linalg.slogdet(kept)[1]
+    return slack
+
+
 def infer_hidden(graphs: Graphs) -> None:
     """Take the E step. The graphs' strengths then need fitting again."""
     study, first, posteriors = graphs.study, graphs.study.columns.observed, []

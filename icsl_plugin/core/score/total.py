@@ -7,7 +7,7 @@
 A block is a set of rows, such as a person or a condition, and n is its effective rows. A parent is
 a column, or a group of columns that are taken or left together, such as a bend or a category's
 levels. A covariate belongs to one variable and is no edge, as its part of the environment does.
-Each loading of a hidden cause is priced as an edge, and its series costs what EM's bound says.
+Each loading of a hidden cause is priced as an edge, and its series is integrated out.
 """
 
 from __future__ import annotations
@@ -19,6 +19,7 @@ import numpy as np
 
 from ..model.blocks import Blocks
 from ..model.graphs import Graphs
+from ..model.hidden import slack_of_the_bound
 from ..model.study import Members, Study
 from .conditions import Conditions
 from .cost import Cost, crowding
@@ -118,6 +119,7 @@ def deviance(graphs: Graphs) -> float:
         total -= 2 * study.rows @ np.linalg.slogdet(jacobians)[1]
     if study.columns.hidden:  # what it takes to describe the hidden causes
         total -= study.rows @ np.linalg.slogdet(study.hidden_covariances)[1]
+        total -= slack_of_the_bound(graphs)
     return total
 
 

@@ -23,18 +23,18 @@ def raised(model):
 @ALIGNED_OR_NOT
 def test_a_global_signal_is_found(random_graph, simulate, tally, shared):
     trials = []
-    for seed in range(3):
+    for seed in range(6 if shared else 3):
         truth = random_graph(seed, edges=7)
         rng = np.random.default_rng([seed, 2])
         tables = simulate(truth * rng.uniform(0.6, 1.4, (8, 8, 8)), seed, 200, shared)
         # As in a scanner, it is added to the measurements. In the drives it is often missed.
         signal = rng.normal(size=(8, 200, 1)) * np.linspace(0.5, 0.9, 8)
         trials.append((ICSL().fit(tables / tables.std(axis=1, keepdims=True) + signal), truth))
-    assert [factors_of(model) for model, _ in trials] == [1, 1, 1]
+    assert [factors_of(model) for model, _ in trials] == [1] * len(trials)
     assert "Hidden factors" in trials[0][0].summary()
     assert "hidden_causes" in raised(trials[0][0])
     found = tally(trials)
-    assert found.f1 >= 0.75
+    assert found.f1 >= (0.9 if shared else 0.75)
     assert found.wrong <= 0.2
 
 

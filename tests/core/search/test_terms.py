@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from scipy.linalg import block_diag
 from scipy.signal import lfilter
 from scipy.special import logsumexp
 from scipy.stats import multivariate_normal
@@ -9,7 +10,7 @@ from scipy.stats import multivariate_normal
 from icsl_plugin.core.effective_rows import inflation, row_worth
 from icsl_plugin.core.model.design import make_design
 from icsl_plugin.core.model.graphs import Graphs
-from icsl_plugin.core.model.hidden import infer_hidden, posterior, with_hidden
+from icsl_plugin.core.model.hidden import infer_hidden, posterior, slack_of_the_bound, with_hidden
 from icsl_plugin.core.score import shape
 from icsl_plugin.core.score.skew import SkewContrast
 from icsl_plugin.core.score.total import deviance
@@ -138,3 +139,28 @@ def test_the_hidden_causes_bound_falls_to_the_likelihood(study_of, graph, simula
     assert np.diff(bounds).max() < 1e-6
     assert min(gaps) > -1e-4
     assert gaps[0] > 10 and gaps[-1] < 0.01
+
+
+def test_hidden_causes_beside_an_environment_cost_their_likelihood(study_of, graph, simulate):
+    def with_signal(drives, rng):
+        return drives + rng.normal(size=(*drives.shape[:2], 1))
+
+    truth = graph(6, (0, 1), (2, 3))
+    study = study_of(simulate([truth] * 5, 0, 300, alter=with_signal), aligned=True)
+    guesses = [(series[4:5], np.ones((1, 1))) for series in study.paired_series]
+    graphs = Graphs.empty(with_hidden(study, guesses))
+    graphs.same_row[:], graphs.edges[:, :, 6] = truth != 0, True
+    refit(graphs, afresh=True)
+    for _ in range(20):
+        infer_hidden(graphs)
+        refit(graphs)
+    environment, (slopes, loadings) = graphs.environment, np.split(graphs.strengths, [6], axis=2)
+    of_everyone = np.hstack(
+        [np.vstack([*map(np.diag, environment.loadings)]), block_diag(*loadings)]
+    )
+    law = multivariate_normal(cov=of_everyone @ of_everyone.T + np.diag(environment.noise.ravel()))
+    residuals = ((np.eye(6) - slopes) @ study.paired_series).reshape(30, 300)
+    exact = -2 * law.logpdf(residuals.T).sum() - 30 * 300 * (1 + np.log(2 * np.pi))
+    slack = slack_of_the_bound(graphs)
+    assert slack > 200
+    assert 0 < deviance(graphs) - exact < slack / 5
