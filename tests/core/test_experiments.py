@@ -18,6 +18,7 @@ from icsl_plugin.core.search import shared_graph
 from icsl_plugin.core.search.moves.experiments import started_as_experiment
 from icsl_plugin.core.search.undeclared import may_be_experiment
 from icsl_plugin.core.types import Options
+from icsl_plugin.datasets import make_population
 
 pytestmark = pytest.mark.filterwarnings("ignore::icsl_plugin.errors.ICSLWarning")
 KINDS = ("mean", "variance", "slope", "cut", "clamp")
@@ -368,3 +369,20 @@ def test_pathways_with_batches_and_side_effects():
     assert np.mean(scores) >= 0.75
     assert right >= 60 and wrong <= 0.05 * right
     assert activities[1] >= 12 and activities[0] <= 0.25 * activities[1]
+
+
+def test_people_with_fewer_rows_than_variables_are_not_taken_for_experiments():
+    for seed in range(5):
+        study = study_of(make_population(70, 55, 20, standardize=False, random_state=seed).data)
+        assert not may_be_experiment(Moments.of(study), study.rows, 70)
+
+
+def test_a_mechanism_that_no_condition_shares_has_a_finite_cost():
+    rng = np.random.default_rng(0)
+    tables = [1e3 * i + draw(rng, 5 * np.tril(rng.normal(size=(4, 4)), -1)) for i in range(5)]
+    for table in tables:  # each has an exact line of its own
+        table[:, 3] = table[:, :3] @ rng.normal(size=3)
+    study, parents = study_of(tables), np.tri(4, 5, -1, dtype=bool)
+    conditions, on_levels = Conditions.of(study, Moments.of(study)), np.zeros((5, 4), np.int8)
+    fitted = conditions.fitted(on_levels, np.arange(4), parents)
+    assert np.isfinite(fitted["spread"]).all()

@@ -176,6 +176,8 @@ def _fit_shared_line(sharing: Sharing, blocks: np.ndarray, family: np.ndarray) -
             centre[a] += between * sharing.means[c, family[a]]
     for a in range(size + 1):
         centre[a] /= anchored
+    if total < 2e-300:  # every block has slopes of its own, so the means alone set the line
+        total = anchored
     for c in range(len(blocks)):
         within, between = _weights(blocks[c])
         for a in range(size + 1):
