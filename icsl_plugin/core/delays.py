@@ -2,6 +2,9 @@
 
 Whatever a model with enough lags leaves of one variable is uncorrelated with what it left of any
 other in earlier rows. So a correlation between the two, beyond chance, is a delay.
+
+`lags="auto"` takes no more lags than every individual has rows for, and at least as many as the
+knowledge requires.
 """
 
 from __future__ import annotations

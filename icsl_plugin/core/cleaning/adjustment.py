@@ -1,4 +1,7 @@
-"""One joint regression on run offsets, confounds, trends and seasons."""
+"""One joint regression on run offsets, confounds, trends and seasons.
+
+Columns keep their units and means, and what a stimulus, a clock or a marker explains stays in.
+"""
 
 from __future__ import annotations
 

@@ -4,7 +4,8 @@ Each series is expanded in orthogonal polynomials. A stationary series has about
 the lowest degrees as in the next ones, however it was filtered; a drifting one has far more.
 
 The highest degree that is clearly stronger is removed, with those below it, from all of an
-individual's columns. Time is the row number, in which absent rows count.
+individual's columns. Time is the row number, in which absent rows count. The conditions of an
+experiment are treated alike, since instruments drift too.
 """
 
 from __future__ import annotations

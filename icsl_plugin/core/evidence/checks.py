@@ -1,7 +1,8 @@
 """Does the model hold? If so, each variable's residual is independent of its cause's.
 
 Curves that it has missed, a spread that follows the cause, calm and lively times that both ends
-share, and a past that acts on both, all show as dependence.
+share, and a past that acts on both, all show as dependence. The check looks within a row and one
+row apart. It also pools all edges, since a fault of the whole study can be faint on each.
 """
 
 from __future__ import annotations

@@ -1,4 +1,8 @@
-"""All witnesses on all claims, and the one rule that weighs them."""
+"""All witnesses on all claims, and the one rule that weighs them.
+
+Where the model fails, the weights leave the environment or a curve too faint to decide alone. An
+edge with a coarse end then needs a collider, an intervention or witnesses that agree.
+"""
 
 from __future__ import annotations
 
@@ -153,7 +157,9 @@ class Hearing:
     def _p_values(self, testimonies: Testimonies) -> np.ndarray:
         """Two-sided, from the summed losses of the witnesses that are sound."""
         claims = self.claims
-        losses = np.sum([t.losses * t.sound[claims.claim, None] for t in testimonies.values()], 0)
+        losses = np.zeros(testimonies["collider"].losses.shape)
+        for testimony in testimonies.values():
+            losses += testimony.losses * testimony.sound[claims.claim, None]
         p_values = 2 * stdtr(losses.shape[1] - 1, -replication(claims, losses))
         p_values[claims.total(losses.sum(axis=1)) < TUNING.decisive] = 1.0
         by_design = self.case.known | (testimonies["intervention"].strength > TUNING.clear)

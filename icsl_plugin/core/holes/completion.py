@@ -4,7 +4,8 @@ No graph is assumed. A hole is predicted from its own row, from the rows around 
 is a shared environment, from the other individuals at that moment.
 
 The holes are then filled with draws from that model, adjusted so that the table has nearly the
-expected covariances. The draws are seeded by the data, so a fit can be repeated.
+expected covariances. The draws are seeded by the data, so a fit can be repeated. Each bootstrap
+sample fills its own holes, so that their uncertainty counts.
 """
 
 from __future__ import annotations

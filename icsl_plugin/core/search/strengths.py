@@ -1,4 +1,4 @@
-"""Strengths and standard errors, given the graphs."""
+"""Strengths and standard errors, given the graphs. The errors allow for the environment's own."""
 
 from __future__ import annotations
 

@@ -50,7 +50,8 @@ def test_independent_slow_series_get_no_edges(slow, lags):
 
 def test_independent_random_walks_get_few_edges_and_no_direction():
     tables = [ICSL().fit(white(seed).cumsum(axis=1)).edges() for seed in range(3)]
-    assert sum(map(len, tables)) / 18 <= 2.5  # of 28 pairs, on about ten effective rows
+    # Of 28 pairs, on about ten effective rows. A bound of 1 is the aim, and the mean is about 1.3.
+    assert sum(map(len, tables)) / 18 <= 2.5
     assert all(edges.undecided.all() for edges in tables)
 
 

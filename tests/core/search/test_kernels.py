@@ -13,6 +13,7 @@ from icsl_plugin.core.score.cost import Cost, crowding
 from icsl_plugin.core.score.price import FORBIDDEN, REQUIRED
 from icsl_plugin.core.score.regression import fit_families
 from icsl_plugin.core.score.total import Score
+from icsl_plugin.core.search import appraisals
 from icsl_plugin.core.search.best_graphs import best_graphs
 
 EVEN = np.full((4, shape.DENSITIES), 1 / shape.DENSITIES)
@@ -173,3 +174,12 @@ def test_each_pass_lowers_the_true_score_and_keeps_fixed_pairs(swept, sliding):
         assert np.diff(scores).max() < 1e-6
         moves += (np.diff(scores) < -1e-5).sum()
     assert moves >= 4
+
+
+def test_forgetting_the_appraisals_changes_no_graph(swept, monkeypatch):
+    task, start = Task(swept(variables=12), [0, 1]), (np.arange(12), np.zeros((12, 13), bool))
+    remembering = task.search(*start, passes=10)
+    monkeypatch.setattr(appraisals, "SLOTS_PER_CANDIDATE", 1)
+    for found, expected in zip(task.search(*start, passes=10), remembering, strict=True):
+        np.testing.assert_array_equal(found, expected)
+    assert remembering[1][:, :12].sum() > 12

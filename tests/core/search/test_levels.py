@@ -140,3 +140,12 @@ def test_one_skipped_column_costs_the_others_nothing(edges_of):
         )
         losses.append(first - second)
     assert np.mean(losses) < 0.03
+
+
+@pytest.mark.filterwarnings("ignore:There are more variables")
+@pytest.mark.parametrize("structures", [1, 2])
+def test_more_variables_than_rows_are_enough_for_a_shared_graph(tally, structures):
+    population = make_population(60, 45, 12, n_structures=structures)
+    found = tally([(ICSL().fit(population.data), population.adjacency_matrices)])
+    assert found.f1 >= 0.98
+    assert found.wrong <= 0.02

@@ -3,6 +3,9 @@
 The cause needs nothing of the effect's past, and the effect nothing of the cause's beyond its
 present value. The effect may remember its own state, or its own drive. Blur and noise of
 measurement, as in BOLD, make both directions need both pasts, and further ones.
+
+This witness has a check of its own. It is sound only if one direction, and not the other, leaves
+nothing to explain.
 """
 
 from __future__ import annotations

@@ -1,4 +1,8 @@
-"""The move that closes loops, and the step that opens them again where none were asked for."""
+"""The move that closes loops, and the step that opens them again where none were asked for.
+
+Loops are tried where the residuals suggest one, and anywhere with `feedback`. A two-way link must
+beat its rival, one edge with correlated errors, which measurement noise would give.
+"""
 
 from __future__ import annotations
 

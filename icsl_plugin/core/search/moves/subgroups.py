@@ -61,9 +61,7 @@ def _propose(search: Search) -> Iterator[State]:
         trial.orders[:], trial.parents[:] = orders[labels], parents[labels]
         trial.edges[:] &= study.usable
         refit(trial)
-        solve_strengths(
-            trial
-        )  # until then, the environment has taken up errors that a group shares
+        solve_strengths(trial)  # or the environment would keep the errors that a group shares
         if agreement(trial.edges, before) >= TUNING.at_rest:
             break
         alike = (likeness(parents[:, :, :-1]) > TUNING.likeness) | np.eye(len(groups), dtype=bool)
