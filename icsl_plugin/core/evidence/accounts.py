@@ -30,6 +30,19 @@ class Rivals(NamedTuple):
     hidden: Account
 
 
+class _Correlations(NamedTuple):
+    """Those of each variable's part of the environment, as each individual has them."""
+
+    among: np.ndarray  # (m, p, p) with the other parts
+    cross: np.ndarray  # (m, p, width + 1) with the candidates
+
+    @classmethod
+    def of(cls, reversals: Reversals) -> _Correlations:
+        blocks = reversals.blocks()
+        products = blocks.environment @ blocks.environment.swapaxes(1, 2)
+        return cls(products / blocks.used[:, None, None], blocks.cross)
+
+
 def rival_accounts(reversals: Reversals) -> list[Rivals]:
     """For each edge that gives some reason to look."""
     graphs, claims, study = reversals.graphs, reversals.claims, reversals.graphs.study
@@ -41,18 +54,15 @@ def rival_accounts(reversals: Reversals) -> list[Rivals]:
         )
         who, effects, causes = claims.at
         chosen &= claims.mean(has_group[who, effects] | has_group[who, causes]) < 0.5
-    # (m, p, p) the correlations between the parts of the environment, as each individual has them.
-    among = np.zeros((study.count, 0, 0))
-    if graphs.environment:
-        parts = reversals.blocks.environment
-        among = parts @ parts.swapaxes(1, 2) / study.used[:, None, None]
-        chosen &= _leaves_a_trace(reversals, among)
+    shared = _Correlations.of(reversals) if graphs.environment else None
+    if shared:
+        chosen &= _leaves_a_trace(reversals, shared)
     found = []
     for k in np.flatnonzero(chosen):
         cause, effect, holders, _ = claim = claims[k]
         agreeing = 2 * abs(np.sign(graphs.gains[holders, effect, cause]).mean()) > 1
         sets = [holders] if agreeing else holders[:, None]
-        by_set = [_Pair(reversals, claim, members, among).accounts() for members in sets]
+        by_set = [_Pair(reversals, claim, members, shared).accounts() for members in sets]
         turned, two_way, hidden = map(_joined, zip(*by_set, strict=True))
         # With no environment, only the residuals' shapes can tell it from paths that cancel.
         if not graphs.environment and hidden.gain > 0:
@@ -70,12 +80,12 @@ def _joined(accounts: tuple[Account, ...]) -> Account:
     return Account(sum(gains), np.concatenate(slopes), np.concatenate(parents))
 
 
-def _leaves_a_trace(reversals: Reversals, among: np.ndarray) -> np.ndarray:
+def _leaves_a_trace(reversals: Reversals, shared: _Correlations) -> np.ndarray:
     """(claims,) A wrong account shows in the environment, or needs a parent of both ends."""
     graphs, claims, study = reversals.graphs, reversals.claims, reversals.graphs.study
     size, (who, effects, causes) = study.variables, claims.at
     # (m, p, p) how much of each variable's residual another variable's environment explains.
-    cross = reversals.blocks.cross[:, :, :-1].swapaxes(1, 2)
+    cross, among = shared.cross[:, :, :-1].swapaxes(1, 2), shared.among
     strays = cross[:, :size] - graphs.strengths @ cross
     strays -= np.einsum("ijj->ij", strays)[:, :, None] * among
     strays = study.rows[:, None, None] * strays**2 / graphs.unexplained[:, :, None]
@@ -101,7 +111,7 @@ class _Pair:
     """
 
     def __init__(
-        self, reversals: Reversals, claim: Claim, members: np.ndarray, among: np.ndarray
+        self, reversals: Reversals, claim: Claim, members: np.ndarray, shared: _Correlations | None
     ) -> None:
         graphs, study = reversals.graphs, reversals.graphs.study
         ends = [claim.cause, claim.effect]
@@ -116,12 +126,12 @@ class _Pair:
         self.rows = study.rows[members].sum()
 
         whole = study.grams[members[:, None, None], columns[:, None], columns].mean(axis=0)
-        if graphs.environment:
+        if shared:
             # A common parent's environment would otherwise pass for a link between the ends'.
             parts = np.append(ends, np.flatnonzero(held.all(axis=0)[: study.variables]))
             lines = members[:, None, None], parts[:, None]
-            cross = reversals.blocks.cross[(*lines, columns)].mean(axis=0)
-            parts_among = among[(*lines, parts)].mean(axis=0)
+            cross = shared.cross[(*lines, columns)].mean(axis=0)
+            parts_among = shared.among[(*lines, parts)].mean(axis=0)
             whole = np.vstack([np.hstack([whole, cross.T]), np.hstack([cross, parts_among])])
         inverse = np.linalg.inv(whole[2:, 2:] + 1e-6 * np.eye(len(whole) - 2))
         self.inflation = inverse.diagonal()

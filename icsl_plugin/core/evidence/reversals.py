@@ -5,7 +5,7 @@ The move that reverses shared edges asks this, and so do the marks on directions
 
 from __future__ import annotations
 
-from functools import cached_property, partial
+from functools import partial
 
 import numpy as np
 
@@ -41,8 +41,8 @@ class Reversals:
         self._losses = np.zeros((len(self.claims.who), 2, self.starts.shape[1]))
         self._known = np.zeros(len(self.claims), dtype=bool)
 
-    @cached_property
     def blocks(self) -> Blocks:
+        """Made for each use, since they are as large as the data."""
         study, blocks = self.graphs.study, self.graphs.blocks(np.s_[:])[0]
         if study.columns.hidden:  # the two directions tie only on the series' own products
             first, grams = study.columns.observed, study.grams.copy()
@@ -66,7 +66,7 @@ class Reversals:
         lots = np.where(wanted, lots, -1)[claims.claim]
         work = [np.flatnonzero(lots == lot) for lot in set(lots.tolist()) - {-1}]
         if work:
-            found = study.runtime.map(partial(self._losses_of, self.blocks), work)
+            found = study.runtime.map(partial(self._losses_of, self.blocks()), work)
             self._losses[np.concatenate(work)] = np.concatenate(found)
         return self._losses
 

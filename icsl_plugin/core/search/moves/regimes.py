@@ -38,19 +38,22 @@ def _propose(search: Search) -> Iterator[State]:
 
 
 def _with_further_changes(search: Search) -> Iterator[State]:
-    graphs, study = search.graphs, search.graphs.study
-    residuals, tested = graphs.standard_residuals(), _candidates(search.state)
-    moments = {}
-    for effect, (cause, rows, _) in _clearest(study, residuals, tested):
-        moments[effect, cause] = rows
-        if cause < study.variables:  # either end may be the cause
-            moments[cause, effect] = rows
-    if not moments:
+    if not (moments := _moments_of_change(search.state)):
         return
-    trial = widened(graphs, with_changes(study, moments))
+    trial = widened(search.graphs, with_changes(search.graphs.study, moments))
     refit(trial)
     proposal = settled(search, trial)
     yield State(proposal.graphs, search.score.with_prior_of(proposal.graphs), proposal.converged)
+
+
+def _moments_of_change(state: State) -> dict[tuple[int, int], np.ndarray]:
+    """By (effect, cause), as in `Dated`."""
+    study, residuals, moments = state.graphs.study, state.graphs.standard_residuals(), {}
+    for effect, (cause, rows, _) in _clearest(study, residuals, _candidates(state)):
+        moments[effect, cause] = rows
+        if cause < study.variables:  # either end may be the cause
+            moments[cause, effect] = rows
+    return moments
 
 
 def _candidates(state: State) -> np.ndarray:
