@@ -27,7 +27,7 @@ def test_a_global_signal_is_found(random_graph, simulate, tally, shared):
         truth = random_graph(seed, edges=7)
         rng = np.random.default_rng([seed, 2])
         tables = simulate(truth * rng.uniform(0.6, 1.4, (8, 8, 8)), seed, 200, shared)
-        # As in a scanner, it is added to the measurements. In the drives it is often missed.
+        # As in a scanner, it is added to the measurements. In the drives it is harder to find.
         signal = rng.normal(size=(8, 200, 1)) * np.linspace(0.5, 0.9, 8)
         trials.append((ICSL().fit(tables / tables.std(axis=1, keepdims=True) + signal), truth))
     assert [factors_of(model) for model, _ in trials] == [1] * len(trials)
