@@ -65,9 +65,7 @@ class Tuning:
     sliding_rows: float = 2.0  # per variable: with these, even faint edges may defy a group's order
     unmixing_rows: float = 4.0  # per variable: with fewer, unmixing is a slow start and no better
     agreement: float = 0.8  # the F1 with where it began, from which a start needs no second
-    at_rest: float = (
-        0.98  # and with the last round's graphs, from which pooling has no more to gain
-    )
+    at_rest: float = 0.98  # the F1 with the last round's graphs, from which pooling stops
     setbacks: int = 4  # places that each cost more, after which a variable slides no further
     many_variables: int = 50  # with fewer, every search is cheap, and gains F1 on few rows
     few: int = 5  # so few individuals trap each other easily, and get one more start

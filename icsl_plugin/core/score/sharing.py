@@ -164,7 +164,7 @@ def _fit_shared_line(sharing: Sharing, blocks: np.ndarray, family: np.ndarray) -
     """Weighted least squares over the blocks that follow it; sets every offset and spread."""
     size, pooled = len(family) - 1, sharing.pooled
     centre, contrast = sharing.lines[0], sharing.lines[1]  # minus the slopes, then 1
-    total = anchored = 1e-300
+    total, anchored = 0.0, 1e-300
     for a in range(size + 1):
         centre[a] = contrast[a] = 0.0
         for b in range(a, size + 1):
@@ -176,7 +176,7 @@ def _fit_shared_line(sharing: Sharing, blocks: np.ndarray, family: np.ndarray) -
             centre[a] += between * sharing.means[c, family[a]]
     for a in range(size + 1):
         centre[a] /= anchored
-    if total < 2e-300:  # every block has slopes of its own, so the means alone set the line
+    if total == 0:  # every block has slopes of its own, so the means alone set the line
         total = anchored
     for c in range(len(blocks)):
         within, between = _weights(blocks[c])
