@@ -91,7 +91,7 @@ def still_png(pictures: Mapping[str, Scene | Chart]) -> bytes:
         ax = figure.add_subplot(1, len(pictures), place)
         draw_scene(picture, title, ax) if isinstance(picture, Scene) else draw_chart(picture, ax)
     file = BytesIO()
-    figure.savefig(file, format="png", dpi=PIXELS_PER_INCH)
+    figure.savefig(file, format="png", dpi=PIXELS_PER_INCH, bbox_inches="tight")
     return file.getvalue()
 
 
