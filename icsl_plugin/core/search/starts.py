@@ -13,7 +13,6 @@ from ..model.study import Study
 from ..paper import j_orders
 from ..score.total import Score
 from ..tuning import TUNING
-from .best_graphs import UNTIL_SETTLED
 from .clusters import agreement
 from .gate import Search, State
 from .levels import learn_levels, rests_on_population
@@ -63,8 +62,7 @@ def from_population(study: Study, shared: Graphs, score: Score) -> Graphs:
     graphs.orders[:], graphs.edges[:] = shared.orders, shared.edges & study.usable
     refit(graphs, afresh=True)
     graphs.levels = learn_levels(graphs, score)
-    # Until the environment has followed, further passes would only chase its errors.
-    sweep(graphs, score.with_prior_of(graphs), passes=1 if study.is_wide else UNTIL_SETTLED)
+    sweep(graphs, score.with_prior_of(graphs))
     return graphs
 
 
